@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bentcoin.analysis.choice import TopicChoice, choose_topics
     from bentcoin.analysis.description import Description, describe
-    from bentcoin.analysis.fitted import Fit, load_fit
     from bentcoin.analysis.fitting import fit
+    from bentcoin.analysis.fitting.result import Fit, load_fit
 
 __all__ = ["Description", "Fit", "TopicChoice", "choose_topics", "describe", "fit", "load_fit"]
 
 _MODULES = {
     "Description": "description",
-    "Fit": "fitted",
+    "Fit": "fitting.result",
     "TopicChoice": "choice",
     "choose_topics": "choice",
     "describe": "description",
-    "fit": "fitting",
-    "load_fit": "fitted",
+    "fit": "fitting.fit",
+    "load_fit": "fitting.result",
 }
 
 

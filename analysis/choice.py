@@ -10,18 +10,19 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from bentcoin.analysis.fitted import Fit, with_scores
-from bentcoin.analysis.fitting import fit, has_topic_chains, held_out, require_unused
+from bentcoin.analysis.fitting import fit
+from bentcoin.analysis.fitting.fit import has_topic_chains, held_out, require_unused
+from bentcoin.analysis.fitting.result import Fit, with_scores
 from bentcoin.analysis.perplexity import Score, paired_difference, perplexity, scoring_methods
-from bentcoin.analysis.records import NAN, Candidate
-from bentcoin.analysis.stored import last_topics
+from bentcoin.analysis.topics.records import NAN, TopicScore
+from bentcoin.analysis.topics.stored import last_topics
 from bentcoin.comparisons.result import Result, provenance
 from bentcoin.formats import write_table
-from bentcoin.formats.disk import PathLike
+from bentcoin.formats.storage.disk import PathLike
 from bentcoin.models import Counts, InputError, as_counts
-from bentcoin.models.priors import topic_count
+from bentcoin.models.core.priors import topic_count
 from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.tasks import generator
+from bentcoin.samplers.running.workers import generator
 
 HELD_OUT_SHARE = 0.2
 SCORE = "completion"
@@ -39,7 +40,7 @@ class TopicChoice(Result):
     conclusion: str  # a sentence or two
     score: str  # the method behind every perplexity, such as "completion"
     held_out: str  # a sentence on which documents were scored
-    candidates: list[Candidate]  # by rising number of topics
+    candidates: list[TopicScore]  # by rising number of topics
     fit: Fit  # the best candidate's; in JSON, a whole result of kind "fit"
 
     def summary(self) -> str:
@@ -168,13 +169,13 @@ def _facts(result: Fit) -> dict[str, Any]:
     return run | {name: mean(name) for name in ("stability", "coherence")}
 
 
-def _candidate(size: int, score: Score, best: Score, facts: dict[str, Any]) -> Candidate:
+def _candidate(size: int, score: Score, best: Score, facts: dict[str, Any]) -> TopicScore:
     difference, error = paired_difference(score, best)
     close = not difference > 2 * error  # an unknown error rules nothing out
-    return Candidate(size, score.perplexity, score.standard_error, difference, error, close, **facts)
+    return TopicScore(size, score.perplexity, score.standard_error, difference, error, close, **facts)
 
 
-def _conclusion(best: int, candidates: list[Candidate]) -> str:
+def _conclusion(best: int, candidates: list[TopicScore]) -> str:
     text = f"The held-out tokens are predicted best with {best} topic{'s' * (best > 1)}."
     if close := [str(c.topics) for c in candidates if c.close and c.topics != best]:
         return f"{text} Within two paired standard errors of it: {', '.join(close)}."

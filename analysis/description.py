@@ -32,7 +32,7 @@ class RankFrequency:
 
 
 @dataclass(frozen=True)
-class Lengths:
+class DocumentLengths:
     """Tokens per document. `documents[i]` have a length from `edges[i]` up to, but not, `edges[i + 1]`."""
 
     shortest: int
@@ -58,7 +58,7 @@ class Description(Result):
     words_seen_once: int
     frequent_words: list[FrequentWord]
     rank_frequency: RankFrequency
-    lengths: Lengths
+    lengths: DocumentLengths
 
     def summary(self) -> str:
         """The sizes, the lengths and the ten most frequent words."""
@@ -107,12 +107,12 @@ def describe(data: Any) -> Description:
     )
 
 
-def _lengths(lengths: np.ndarray) -> Lengths:
+def _lengths(lengths: np.ndarray) -> DocumentLengths:
     shortest, longest = int(lengths.min()), int(lengths.max())
     width = (longest - shortest) // LENGTH_BINS + 1
     documents = np.bincount((lengths - shortest) // width)
     edges = shortest + width * np.arange(documents.size + 1)
-    return Lengths(
+    return DocumentLengths(
         shortest,
         float(np.median(lengths)),
         float(lengths.mean()),

@@ -12,11 +12,11 @@ import numpy as np
 
 from bentcoin.comparisons.result import UNLISTED
 from bentcoin.models import Counts, InputError, as_counts
-from bentcoin.models.limits import LIMITS, within_limit
+from bentcoin.models.core.limits import LIMITS, within_limit
 from bentcoin.models.protocol import Bayesian, Conjugate
 from bentcoin.samplers.heldout.blocks import blocks, part
 from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.tasks import generator, whole, workers
+from bentcoin.samplers.running.workers import generator, whole, workers
 
 LABELS = {
     "predictive": "The exact probability of every test token, a document at a time, at the fitted values.",

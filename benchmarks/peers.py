@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from bentcoin.comparisons.adapters import tomotopy_model
 from bentcoin.samplers import sampler_for
-from bentcoin.samplers.runner import start_chains
+from bentcoin.samplers.functions.peers import tomotopy_model
+from bentcoin.samplers.running.chains import start_chains
 
 STRIDE = 10
 

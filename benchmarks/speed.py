@@ -22,16 +22,16 @@ from table import header, row
 from threadpoolctl import threadpool_limits
 
 from bentcoin.comparisons import builtin_cases
-from bentcoin.comparisons.adapters import tomotopy_model
-from bentcoin.comparisons.bench import least_ess
-from bentcoin.comparisons.processes import processes
-from bentcoin.comparisons.pymc_runs import PyMCRun
+from bentcoin.comparisons.engines.pymc import PyMCRun
+from bentcoin.comparisons.judging.reference import least_ess
 from bentcoin.formats import read_counts
 from bentcoin.models import LDA, PLSA
 from bentcoin.samplers import sampler_for
+from bentcoin.samplers.functions.peers import tomotopy_model
 from bentcoin.samplers.protocol import silent
 from bentcoin.samplers.registry import optimiser_for
-from bentcoin.samplers.runner import run_chains, start_chains
+from bentcoin.samplers.running.chains import run_chains, start_chains
+from bentcoin.samplers.running.processes import processes
 
 
 def spread(values, digits=1):

@@ -14,11 +14,11 @@ from planted import CATALOGUE, Textbook
 from table import header, row
 
 from bentcoin.comparisons import audit, builtin_cases, check, compare, run_zoo
-from bentcoin.comparisons.diagnostics import health
-from bentcoin.comparisons.processes import processes
-from bentcoin.comparisons.values import checkable, evaluate
+from bentcoin.comparisons.judging.diagnostics import health
+from bentcoin.comparisons.judging.values import checkable, evaluate
 from bentcoin.models import LDA, BetaBernoulli, DirichletMultinomial, FairOrBent, Gamma, Mixture
 from bentcoin.samplers import sample
+from bentcoin.samplers.running.processes import processes
 
 SEEDS = 20
 CASES = builtin_cases()

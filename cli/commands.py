@@ -10,12 +10,12 @@ from bentcoin.cli.job import exit_status, job, say
 from bentcoin.cli.options import (
     DataName,
     Engines,
-    Lengths,
     ModelName,
     Output,
     Priors,
     Reading,
     Running,
+    Sampling,
     Tolerance,
     option,
     with_groups,
@@ -38,7 +38,7 @@ def report(
     *,
     engines: Engines = "numba,pymc",
     tolerance: Tolerance = 0.1,
-    lengths: Lengths,
+    sampling: Sampling,
     running: Running,
     output: Output,
 ) -> None:
@@ -48,7 +48,7 @@ def report(
         from bentcoin.comparisons import run_zoo
         from bentcoin.formats import cached_corpus
 
-        result = run_zoo(engines=engines, tolerance=tolerance, **vars(lengths), **run.settings(running))
+        result = run_zoo(engines=engines, tolerance=tolerance, **vars(sampling), **run.settings(running))
         corpora = {name: data for name in ("kos", "nips") if (data := cached_corpus(name))}
         run.finish(result, lectures=lectures(corpora, running.seed))
 
@@ -63,7 +63,7 @@ def compare(
     tolerance: Tolerance = 0.1,
     priors: Priors,
     reading: Reading,
-    lengths: Lengths,
+    sampling: Sampling,
     running: Running,
     output: Output,
 ) -> None:
@@ -78,7 +78,7 @@ def compare(
             load_data(data, reading),
             engines=engines,
             tolerance=tolerance,
-            **vars(lengths),
+            **vars(sampling),
             **run.settings(running),
         )
         tree = result.draws
@@ -132,7 +132,7 @@ def fit(
     ] = None,
     priors: Priors,
     reading: Reading,
-    lengths: Lengths,
+    sampling: Sampling,
     running: Running,
     output: Output,
 ) -> None:
@@ -157,7 +157,7 @@ def fit(
             "max_sweeps": max_sweeps,
             "checkpoint": run.folder.checkpoint,
         }
-        settings |= vars(lengths) | run.settings(running)
+        settings |= vars(sampling) | run.settings(running)
         result = (
             analysis.choose_topics(*problem, topics, **settings)
             if topics

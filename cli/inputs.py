@@ -7,10 +7,10 @@ from typing import Any
 from bentcoin.cli.options import Priors, Reading
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.formats import read_counts
-from bentcoin.formats.code import load_object
-from bentcoin.formats.folder import hides_builtin
+from bentcoin.formats.storage.folder import hides_builtin
 from bentcoin.models import MODELS, Case, Counts, InputError, Model
-from bentcoin.models.naming import build_model, parse_prior
+from bentcoin.models.core.naming import build_model, parse_prior
+from bentcoin.samplers.functions.loading import load_object
 
 
 def pairs(texts: Iterable[str] | None, option: str) -> dict[str, str]:

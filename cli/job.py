@@ -26,7 +26,7 @@ def exit_status() -> Iterator[None]:
     """Turn whatever goes wrong into a message and a status."""
     try:
         from bentcoin.models import InputError
-        from bentcoin.samplers.tasks import plain_interrupts
+        from bentcoin.samplers.running.workers import plain_interrupts
 
         try:
             with plain_interrupts():
@@ -73,8 +73,8 @@ class Job:
         }
 
     def _dask(self, address: str) -> Any:
-        from bentcoin.comparisons.adapters import require_extra
         from bentcoin.models import InputError
+        from bentcoin.samplers.functions.peers import require_extra
 
         require_extra("distributed", "dask")
         from distributed import Client

@@ -71,7 +71,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Lengths:
+class Sampling:
     """How long to sample."""
 
     chains: Annotated[int, option("Sampling", "How many chains; 4 by default.")] = 4

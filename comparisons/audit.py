@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.comparisons.audits.hearing import Hearing
-from bentcoin.comparisons.audits.plan import POSTERIOR, SKIPPABLE, Plan
-from bentcoin.comparisons.audits.subject import Function, Subject, find_subject
-from bentcoin.comparisons.audits.workshop import workshop
-from bentcoin.comparisons.bench import require_small
-from bentcoin.comparisons.evidence_estimate import above_zero, require_posterior
-from bentcoin.comparisons.judge import Rules
-from bentcoin.comparisons.reference import require_exact, require_exact_draws
+from bentcoin.comparisons.audits.context import AuditContext
+from bentcoin.comparisons.audits.pool import watched_pool
+from bentcoin.comparisons.audits.schedule import POSTERIOR, SKIPPABLE, AuditSchedule
+from bentcoin.comparisons.evidence.estimate import above_zero, require_posterior
+from bentcoin.comparisons.judging.expectations import require_exact, require_exact_draws
+from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.judging.reference import require_small
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Audit, Trial, Verdict, worst
 from bentcoin.models import Case, InputError, as_counts
-from bentcoin.models.naming import describe_model
+from bentcoin.models.core.naming import describe_model
 from bentcoin.models.protocol import Auditable, Scalable
+from bentcoin.samplers.functions.users import Function, Subject, find_subject
 from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.tasks import whole
+from bentcoin.samplers.running.workers import whole
 
 
 def _to_stderr(message: str) -> None:
@@ -75,10 +75,10 @@ def audit(
     cases, large = _cases(model, data, case)
     subject = find_subject(model, sampler, step, conditional)
     trials = []
-    with workshop(executor, jobs, above_zero(timeout, "timeout"), progress) as shop:
-        hearings = [Hearing(subject, each, shop, seed) for each in cases]
-        at_scale = None if large is None else Hearing(subject, large, shop, seed)
-        for trial in Plan(hearings, at_scale, tolerance, skip, notify).trials():
+    with watched_pool(executor, jobs, above_zero(timeout, "timeout"), progress) as shop:
+        contexts = [AuditContext(subject, each, shop, seed) for each in cases]
+        at_scale = None if large is None else AuditContext(subject, large, shop, seed)
+        for trial in AuditSchedule(contexts, at_scale, tolerance, skip, notify).trials():
             trials.append(trial)
             if trial.verdict == "fail":
                 break

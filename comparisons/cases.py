@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 
 from bentcoin.models import MODELS, Case, Counts
-from bentcoin.models.naming import build_model
+from bentcoin.models.core.naming import build_model
 
 
 @cache

@@ -6,19 +6,19 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
-from bentcoin.comparisons.arrange import arrange
-from bentcoin.comparisons.bench import Bench
-from bentcoin.comparisons.conform import conform, first_label
-from bentcoin.comparisons.engines import Lengths, run_ours
-from bentcoin.comparisons.judge import Rules
+from bentcoin.comparisons.engines.runs import Lengths, run_ours
+from bentcoin.comparisons.judging.arrange import arrange
+from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Check, Judgement
 from bentcoin.formats import StoredDraws, read_draws
 from bentcoin.models import Draws, InputError, as_counts
 from bentcoin.models.protocol import Derives
 from bentcoin.samplers import sampler_for
+from bentcoin.samplers.functions.conform import conform, first_label
 from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.tasks import whole, workers
+from bentcoin.samplers.running.workers import whole, workers
 
 
 def check(
@@ -56,7 +56,7 @@ def check(
     data = as_counts(data)
     if labels_from not in (None, 0, 1):
         raise InputError(f"Labels run from 0 or from 1, not from {labels_from}.")
-    bench = Bench(model, data, Rules(tolerance, FALSE_ALARM_RATE), whole(seed, "seed", 0))
+    reference = Reference(model, data, Rules(tolerance, FALSE_ALARM_RATE), whole(seed, "seed", 0))
     if isinstance(draws, str | os.PathLike | list | tuple):
         draws = read_draws(draws)
     stored = draws if isinstance(draws, StoredDraws) else StoredDraws.from_datatree(draws)
@@ -69,12 +69,12 @@ def check(
     if first is not None and any(variables[name].kind == "label" for name in arrays):
         assumptions.append(f"Topics are numbered from {first}.")
 
-    if bench.exact:
-        judgement = bench.against_exact(arrays, divergences=stored.divergences)
+    if reference.exact:
+        judgement = reference.against_exact(arrays, divergences=stored.divergences)
     else:
         with workers(executor, jobs) as pool:
-            ours = run_ours(bench, sampler_for(model), Lengths(), pool, progress)
-        judgement = _by_agreement(bench, arrays, ours.draws, stored.divergences)
+            ours = run_ours(reference, sampler_for(model), Lengths(), pool, progress)
+        judgement = _by_agreement(reference, arrays, ours.draws, stored.divergences)
     if first is None:
         doubt = (
             "Cannot tell whether topics are numbered from 0 or from 1, since neither end of the range occurs."
@@ -87,7 +87,7 @@ def check(
     basis = {"pass": "match", "fail": "do not match", "inconclusive": "have no verdict yet against"}[
         judgement.verdict
     ]
-    judge = "the exact posterior" if bench.exact else "our sampler's, with no exact answer in reach"
+    judge = "the exact posterior" if reference.exact else "our sampler's, with no exact answer in reach"
     return Check(
         run=provenance(
             model, data, seed, tolerance=tolerance, rename=dict(rename or {}), labels_from=labels_from
@@ -95,16 +95,16 @@ def check(
         verdict=judgement.verdict,
         reason=f"The draws {basis} {judge}. {judgement.reason} {judgement.remedy}".strip(),
         bound=judgement.bound,
-        judge="exact" if bench.exact else "agreement",
+        judge="exact" if reference.exact else "agreement",
         judgement=judgement,
         assumptions=assumptions,
     )
 
 
-def _by_agreement(bench: Bench, theirs: Draws, ours: Draws, divergences: int) -> Judgement:
+def _by_agreement(reference: Reference, theirs: Draws, ours: Draws, divergences: int) -> Judgement:
     """Agreement counts only if our own chains are healthy too."""
-    judgement = bench.against_draws(theirs, ours, divergences)
-    if judgement.verdict == "pass" and (back := bench.against_draws(ours, theirs)).verdict != "pass":
+    judgement = reference.against_draws(theirs, ours, divergences)
+    if judgement.verdict == "pass" and (back := reference.against_draws(ours, theirs)).verdict != "pass":
         reason = f"Our own sampler cannot serve as a reference here. {back.reason}"
         return replace(judgement, verdict="inconclusive", reason=reason, remedy="Use a part of the data.")
     return judgement

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.comparisons.bench import Bench, require_small
-from bentcoin.comparisons.engines import PYMC_STREAM, Lengths, Run, run_ours, run_pymc
+from bentcoin.comparisons.engines.optimum import compare_optimum
+from bentcoin.comparisons.engines.pymc import PyMCError, PyMCRun
+from bentcoin.comparisons.engines.runs import PYMC_STREAM, EngineRun, Lengths, run_ours, run_pymc
 from bentcoin.comparisons.evidence import exact_or_none
-from bentcoin.comparisons.evidence_estimate import estimate_evidence
-from bentcoin.comparisons.judge import Rules
-from bentcoin.comparisons.optimum import compare_optimum
-from bentcoin.comparisons.pymc_runs import PyMCError, PyMCRun
+from bentcoin.comparisons.evidence.estimate import estimate_evidence
+from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.judging.reference import Reference, require_small
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import (
     FALSE_ALARM_RATE,
@@ -24,13 +24,13 @@ from bentcoin.comparisons.verdicts import (
     worst,
 )
 from bentcoin.models import Draws, InputError, OutOfReach, as_counts
-from bentcoin.models.distributions import log_orderings
+from bentcoin.models.core.distributions import log_orderings
 from bentcoin.models.protocol import Bayesian
 from bentcoin.samplers import Progress, Sampler, sampler_for
 from bentcoin.samplers.protocol import silent
 from bentcoin.samplers.registry import as_sampler
-from bentcoin.samplers.runner import to_datatree
-from bentcoin.samplers.tasks import generator, whole, workers
+from bentcoin.samplers.running.chains import to_datatree
+from bentcoin.samplers.running.workers import generator, whole, workers
 
 ENGINES = ("numba", "pymc")
 MOST_SMC_UNKNOWNS = 1_000  # PyMC's SMC factors a dense covariance at every stage
@@ -78,25 +78,25 @@ def compare(
     if not isinstance(model, Bayesian):
         require_small(model, data)
         return compare_optimum(model, data, seed=seed, jobs=jobs, executor=executor, progress=progress)
-    bench, runs, given_up = Bench(model, data, rules, seed), {}, {}
+    reference, runs, given_up = Reference(model, data, rules, seed), {}, {}
     known = exact_or_none(model, data)
     exact = np.nan if known is None else known
     evidence = [] if np.isnan(exact) else [EvidenceEntry("exact", "exact", exact, 0.0, 0.0)]
     if "numba" in engines:
         with workers(executor, jobs) as pool:
             runs["numba"] = run_ours(
-                bench, as_sampler(sampler or sampler_for(model)), lengths, pool, progress
+                reference, as_sampler(sampler or sampler_for(model)), lengths, pool, progress
             )
-            evidence += _our_evidence(bench, exact, 0.1 * false_alarm_rate, pool, progress)
+            evidence += _our_evidence(reference, exact, 0.1 * false_alarm_rate, pool, progress)
     if "pymc" in engines:
         declared = PyMCRun(model, data)
         try:
-            runs["pymc"] = run_pymc(bench, declared, lengths, progress)
+            runs["pymc"] = run_pymc(reference, declared, lengths, progress)
         except PyMCError as error:
             given_up["pymc"] = Judgement("inconclusive", str(error), "Use less extreme priors.")
-        evidence += _pymc_evidence(bench, declared, exact)
-    judgements = {name: _judge(bench, name, runs, evidence) for name in runs} | given_up
-    verdict, reason = _verdict(judgements, bench.exact)
+        evidence += _pymc_evidence(reference, declared, exact)
+    judgements = {name: _judge(reference, name, runs, evidence) for name in runs} | given_up
+    verdict, reason = _verdict(judgements, reference.exact)
     trees = {name: to_datatree(run.draws, model.variables(data), data) for name, run in runs.items()}
     tree = next(iter(trees.values()), None)
     if tree is not None and len(trees) > 1:
@@ -106,7 +106,7 @@ def compare(
         verdict=verdict,
         reason=reason,
         bound=next(iter(judgements.values())).bound,
-        judge="exact" if bench.exact else "agreement",
+        judge="exact" if reference.exact else "agreement",
         engines=judgements,
         evidence=evidence,
         log_orderings=getattr(model, "log_orderings", log_orderings)(data),
@@ -114,12 +114,14 @@ def compare(
     )
 
 
-def _judge(bench: Bench, engine: str, runs: dict[str, Run], evidence: list[EvidenceEntry]) -> Judgement:
+def _judge(
+    reference: Reference, engine: str, runs: dict[str, EngineRun], evidence: list[EvidenceEntry]
+) -> Judgement:
     run, others = runs[engine], [run for name, run in runs.items() if name != engine]
-    if bench.exact:
-        judgement = bench.against_exact(run.draws, run.thin, run.divergences)
+    if reference.exact:
+        judgement = reference.against_exact(run.draws, run.thin, run.divergences)
     elif others:
-        judgement = bench.against_draws(run.draws, others[0].draws, run.divergences)
+        judgement = reference.against_draws(run.draws, others[0].draws, run.divergences)
     else:
         judgement = Judgement("inconclusive", "No exact answer is in reach to judge by.", "Run both engines.")
     for entry in evidence:
@@ -158,11 +160,16 @@ def _verdict(judgements: dict[str, Judgement], exact: bool) -> tuple[Verdict, st
 
 
 def _our_evidence(
-    bench: Bench, exact: float, level: float, executor: Executor, progress: Progress
+    reference: Reference, exact: float, level: float, executor: Executor, progress: Progress
 ) -> list[EvidenceEntry]:
     try:
         found = estimate_evidence(
-            bench.model, bench.data, seed=bench.seed, seconds=15, executor=executor, progress=progress
+            reference.model,
+            reference.data,
+            seed=reference.seed,
+            seconds=15,
+            executor=executor,
+            progress=progress,
         )
     except OutOfReach:
         return []
@@ -175,14 +182,14 @@ def _our_evidence(
     ]
 
 
-def _pymc_evidence(bench: Bench, declared: PyMCRun, exact: float) -> list[EvidenceEntry]:
+def _pymc_evidence(reference: Reference, declared: PyMCRun, exact: float) -> list[EvidenceEntry]:
     value, error = np.nan, np.nan
     note = "Shown for comparison only. The spread of its chains is no measure of its error."
     if declared.unknowns > MOST_SMC_UNKNOWNS:
         note = f"Not run: it cannot cope with {declared.unknowns:,} unknowns."
     else:
         try:
-            chains = declared.smc_log_evidence(generator(bench.seed, PYMC_STREAM, 2))
+            chains = declared.smc_log_evidence(generator(reference.seed, PYMC_STREAM, 2))
             value, error = float(chains.mean()), float(chains.std(ddof=1) / np.sqrt(chains.size))
         except Exception as crash:  # sparse priors break it in many ways, and no verdict rests on it
             note = f"It broke down with {type(crash).__name__}."

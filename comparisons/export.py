@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bentcoin.comparisons.bench import REFERENCE_STREAM
-from bentcoin.comparisons.evidence_estimate import require_posterior
-from bentcoin.comparisons.reference import FEWEST_DRAWS, exact_targets, require_exact_draws
+from bentcoin.comparisons.evidence.estimate import require_posterior
+from bentcoin.comparisons.judging.expectations import FEWEST_DRAWS, exact_targets, require_exact_draws
+from bentcoin.comparisons.judging.reference import REFERENCE_STREAM
+from bentcoin.comparisons.judging.values import state_size
 from bentcoin.comparisons.result import UNLISTED, Result, provenance
-from bentcoin.comparisons.values import state_size
 from bentcoin.formats import posteriordb_files, program_data, write_draws, write_jags_data, write_stan_json
 from bentcoin.models import Counts, OutOfReach, as_counts
-from bentcoin.models.limits import within_limit
+from bentcoin.models.core.limits import within_limit
 from bentcoin.models.protocol import Topics
-from bentcoin.samplers.runner import to_datatree
-from bentcoin.samplers.tasks import generator, whole
+from bentcoin.samplers.running.chains import to_datatree
+from bentcoin.samplers.running.workers import generator, whole
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from typing import Any, ClassVar
 
 from bentcoin.models import Counts
-from bentcoin.models.naming import describe_model
+from bentcoin.models.core.naming import describe_model
 
 
 @cache

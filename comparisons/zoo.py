@@ -8,12 +8,12 @@ import numpy as np
 
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.comparisons.compare import compare
-from bentcoin.comparisons.processes import processes
-from bentcoin.comparisons.pymc_runs import ensure_compile_folder
+from bentcoin.comparisons.engines.pymc import ensure_compile_folder
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Comparison, Zoo, worst
 from bentcoin.models import Case
 from bentcoin.samplers.protocol import Progress, silent
+from bentcoin.samplers.running.processes import processes
 
 # Each case, in the page's order, with the priors that differ from its own. NUTS diverges at beta = 0.1.
 SHOWN: dict[str, dict[str, float]] = {

@@ -1,16 +1,16 @@
-from bentcoin.formats.checkpoint import read_checkpoint, write_checkpoint
-from bentcoin.formats.corpus import FORMATS, read_counts
-from bentcoin.formats.downloads import cached_corpus
-from bentcoin.formats.draws import read_draws
-from bentcoin.formats.folder import OutputFolder, default_folder
-from bentcoin.formats.netcdf import load_draws, write_draws
-from bentcoin.formats.posteriordb import posteriordb_files
-from bentcoin.formats.program import read_program_data
-from bentcoin.formats.program_output import program_data, write_jags_data, write_stan_json
-from bentcoin.formats.results import read_results, results_text, write_results
-from bentcoin.formats.spreadsheet import write_table
-from bentcoin.formats.stored_draws import StoredDraws
-from bentcoin.formats.vocabulary import match_vocabulary
+from bentcoin.formats.corpora.downloads import cached_corpus
+from bentcoin.formats.corpora.read import FORMATS, read_counts
+from bentcoin.formats.corpora.vocabulary import match_vocabulary
+from bentcoin.formats.draws.read import read_draws
+from bentcoin.formats.draws.stored import StoredDraws
+from bentcoin.formats.programs.posteriordb import posteriordb_files
+from bentcoin.formats.programs.read import read_program_data
+from bentcoin.formats.programs.write import program_data, write_jags_data, write_stan_json
+from bentcoin.formats.storage.checkpoint import read_checkpoint, write_checkpoint
+from bentcoin.formats.storage.folder import OutputFolder, default_folder
+from bentcoin.formats.storage.netcdf import load_draws, write_draws
+from bentcoin.formats.storage.results import read_results, results_text, write_results
+from bentcoin.formats.storage.spreadsheet import write_table
 
 __all__ = [
     "FORMATS",

@@ -12,7 +12,7 @@ import numpy as np
 
 from bentcoin.formats.source import LARGEST_FILE, filled_lines, lines_of, shown
 from bentcoin.models import InputError
-from bentcoin.models.limits import LARGEST_TOTAL
+from bentcoin.models.core.limits import LARGEST_TOTAL
 
 WHAT_A_COUNT_IS = "a count is a whole number from 0 to below 2^53, never a fraction, negative or missing"
 

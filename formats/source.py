@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
-from bentcoin.formats.disk import reading
+from bentcoin.formats.storage.disk import reading
 from bentcoin.models import InputError
 
 LARGEST_FILE = 2 * 2**30  # bytes, once decompressed

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy.special import betaincc
 
-from bentcoin.models.conjugate import PooledCounts
-from bentcoin.models.counts import Counts, as_counts
-from bentcoin.models.distributions import beta_binomial_moments, beta_moments, log_beta, pymc_counts
-from bentcoin.models.errors import InputError
-from bentcoin.models.priors import positive, settle
+from bentcoin.models.core.conjugate import PooledCounts
+from bentcoin.models.core.counts import Counts, as_counts
+from bentcoin.models.core.distributions import beta_binomial_moments, beta_moments, log_beta, pymc_counts
+from bentcoin.models.core.errors import InputError
+from bentcoin.models.core.priors import positive, settle
 from bentcoin.models.protocol import Case, Moments, Quantity, Variable
 
 if TYPE_CHECKING:

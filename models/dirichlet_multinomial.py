@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bentcoin.models.choosing import frequent_and_rare
-from bentcoin.models.conjugate import PooledCounts
-from bentcoin.models.counts import Counts, as_counts
-from bentcoin.models.distributions import beta_binomial_moments, beta_moments, pymc_counts, pymc_dirichlet
-from bentcoin.models.priors import concentration, per_component, settle
+from bentcoin.models.checks.watched_indices import frequent_and_rare
+from bentcoin.models.core.conjugate import PooledCounts
+from bentcoin.models.core.counts import Counts, as_counts
+from bentcoin.models.core.distributions import (
+    beta_binomial_moments,
+    beta_moments,
+    pymc_counts,
+    pymc_dirichlet,
+)
+from bentcoin.models.core.priors import concentration, per_component, settle
 from bentcoin.models.protocol import Case, Draws, Quantity, Variable, coordinates
 
 if TYPE_CHECKING:

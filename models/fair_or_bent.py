@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import betaln, expit, logit, xlog1py, xlogy
 
 from bentcoin.models.beta_bernoulli import event_moments, require_tosses
-from bentcoin.models.choosing import spread
-from bentcoin.models.coin_bag import CoinBag
-from bentcoin.models.counts import Counts, as_counts
-from bentcoin.models.distributions import beta_moments, log_orderings, pymc_counts
-from bentcoin.models.errors import InputError
-from bentcoin.models.priors import Beta, positive, settle
+from bentcoin.models.checks.watched_indices import spread
+from bentcoin.models.core.counts import Counts, as_counts
+from bentcoin.models.core.distributions import beta_moments, log_orderings, pymc_counts
+from bentcoin.models.core.errors import InputError
+from bentcoin.models.core.priors import Beta, positive, settle
+from bentcoin.models.exact.fair_or_bent import CoinBag
 from bentcoin.models.protocol import Case, Draws, LargeCase, Moments, Quantity, Variable, coordinates
 
 if TYPE_CHECKING:

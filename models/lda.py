@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy.special import xlogy
 
-from bentcoin.models.choosing import pairs, spread
-from bentcoin.models.counts import Counts, as_counts
-from bentcoin.models.distributions import (
+from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
+from bentcoin.models.checks.watched_indices import pairs, spread
+from bentcoin.models.core.counts import Counts, as_counts
+from bentcoin.models.core.distributions import (
     beta_binomial_moments,
     beta_moments,
     draw_categorical,
@@ -17,9 +18,8 @@ from bentcoin.models.distributions import (
     pymc_counts,
     pymc_dirichlet,
 )
+from bentcoin.models.core.topic_model import Concentration, TopicModel, count_pairs
 from bentcoin.models.protocol import Case, Draws, LargeCase, Quantity, Variable, coordinates
-from bentcoin.models.topic_model import Concentration, TopicModel, count_pairs
-from bentcoin.models.topic_quantities import batch, shared_quantities, watched_cells
 
 if TYPE_CHECKING:
     import pymc as pm

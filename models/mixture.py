@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy.special import logsumexp
 
-from bentcoin.models.choosing import frequent_and_rare
-from bentcoin.models.counts import Counts, as_counts
-from bentcoin.models.distributions import draw_dirichlet, log_orderings, pymc_counts, pymc_dirichlet
+from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
+from bentcoin.models.checks.watched_indices import frequent_and_rare
+from bentcoin.models.core.counts import Counts, as_counts
+from bentcoin.models.core.distributions import draw_dirichlet, log_orderings, pymc_counts, pymc_dirichlet
+from bentcoin.models.core.topic_model import Concentration, TopicModel, count_pairs
 from bentcoin.models.protocol import Case, Draws, LargeCase, Quantity, Variable, coordinates
-from bentcoin.models.topic_model import Concentration, TopicModel, count_pairs
-from bentcoin.models.topic_quantities import batch, shared_quantities, watched_cells
 
 if TYPE_CHECKING:
     import pymc as pm

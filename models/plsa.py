@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy.special import xlogy
 
-from bentcoin.models.counts import Counts, as_counts
-from bentcoin.models.distributions import draw_dirichlet, log_coefficient, pymc_counts
-from bentcoin.models.priors import settle, topic_count
+from bentcoin.models.core.counts import Counts, as_counts
+from bentcoin.models.core.distributions import draw_dirichlet, log_coefficient, pymc_counts
+from bentcoin.models.core.priors import settle, topic_count
 from bentcoin.models.protocol import Draws, Variable, coordinates
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
-from bentcoin.models.counts import Counts
-from bentcoin.models.errors import InputError
+from bentcoin.models.core.counts import Counts
+from bentcoin.models.core.errors import InputError
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -12,8 +12,8 @@ from jinja2.ext import Extension
 
 from bentcoin.comparisons.result import Result
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE
-from bentcoin.formats.disk import PathLike, write_text
-from bentcoin.formats.results import plain
+from bentcoin.formats.storage.disk import PathLike, write_text
+from bentcoin.formats.storage.results import plain
 from bentcoin.models import InputError
 from bentcoin.reports import charts, digits, findings, simplex
 from bentcoin.reports.explorer import explorer_data

@@ -6,9 +6,9 @@ import numpy as np
 
 from bentcoin.models import Counts, Mixture
 from bentcoin.models.jit import kernel
+from bentcoin.samplers.kernels.random import choose, uniform
+from bentcoin.samplers.kernels.topic_gibbs import Cells, TopicGibbs
 from bentcoin.samplers.protocol import State
-from bentcoin.samplers.random import choose, uniform
-from bentcoin.samplers.topic_gibbs import Cells, TopicGibbs
 
 type Tables = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Documents per topic, tokens by word × topic, and tokens per topic."""

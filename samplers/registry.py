@@ -22,16 +22,19 @@ from bentcoin.samplers.protocol import Sampler, State
 
 # Ours are named rather than imported, so that numba loads only when one of them runs.
 _ENGINES: dict[type, dict[str, Any]] = {
-    BetaBernoulli: {"sampler": "urn:UrnGibbs", "estimator": "evidence.urn:UrnEstimator"},
-    DirichletMultinomial: {"sampler": "urn:UrnGibbs", "estimator": "evidence.urn:UrnEstimator"},
-    FairOrBent: {"sampler": "coins:CoinGibbs", "estimator": "evidence.coins:CoinEstimator"},
+    BetaBernoulli: {"sampler": "dirichlet_multinomial:UrnGibbs", "estimator": "evidence.urn:UrnEstimator"},
+    DirichletMultinomial: {
+        "sampler": "dirichlet_multinomial:UrnGibbs",
+        "estimator": "evidence.urn:UrnEstimator",
+    },
+    FairOrBent: {"sampler": "fair_or_bent:CoinGibbs", "estimator": "evidence.fair_or_bent:CoinEstimator"},
     Mixture: {
         "sampler": "mixture:MixtureGibbs",
         "estimator": "evidence.mixture:MixtureEstimator",
         "optimiser": "em.mixture:MixtureEM",
     },
-    LDA: {"sampler": "lda.gibbs:LDAGibbs", "estimator": "evidence.lda:LDAEstimator"},
-    PLSA: {"optimiser": "em.plsa:PLSAEM"},
+    LDA: {"sampler": "kernels.lda.gibbs:LDAGibbs", "estimator": "evidence.lda:LDAEstimator"},
+    PLSA: {"optimiser": "kernels.plsa:PLSAEM"},
 }
 
 

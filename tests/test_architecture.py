@@ -34,8 +34,8 @@ def test_a_folder_imports_only_those_before_it(folder):
     ("code", "heavy"),
     [
         (
-            "import bentcoin.models, bentcoin.samplers.lda.gibbs, bentcoin.samplers.mixture, "
-            "bentcoin.samplers.urn",
+            "import bentcoin.models, bentcoin.samplers.kernels.lda.gibbs, bentcoin.samplers.mixture, "
+            "bentcoin.samplers.beta_bernoulli",
             "pymc arviz matplotlib",
         ),
         ("import bentcoin.cli.commands", "numpy"),

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.special import bdtr
 
-from bentcoin.comparisons.audits.hearing import TASKS, Hearing, common, features
-from bentcoin.comparisons.audits.subject import Subject, with_data
+from bentcoin.comparisons.audits.context import TASKS, AuditContext, common, features
 from bentcoin.comparisons.verdicts import Curve, Trial
 from bentcoin.models import Case
+from bentcoin.samplers.functions.users import Subject, with_data
 
 TEST = "calibration"
 REPLICATES = 60  # per task
@@ -16,17 +16,17 @@ RIVALS = 19  # posterior draws that the truth is ranked among
 MOST_THIN = 3_000
 
 
-def thinning(hearing: Hearing) -> int:
+def thinning(context: AuditContext) -> int:
     """Three autocorrelation times, since simulated data may mix worse than the case itself."""
-    return math.ceil(min(3 * hearing.spacing, MOST_THIN + 1))
+    return math.ceil(min(3 * context.spacing, MOST_THIN + 1))
 
 
-def seconds_for(hearing: Hearing) -> float:
+def seconds_for(context: AuditContext) -> float:
     """The processor time that the test should take."""
     return (
         TASKS
         * REPLICATES
-        * (hearing.call_seconds + RIVALS * thinning(hearing) * hearing.draw_seconds + 0.002)
+        * (context.call_seconds + RIVALS * thinning(context) * context.draw_seconds + 0.002)
     )
 
 
@@ -49,14 +49,14 @@ def _ranks(subject: Subject, case: Case, rng: np.random.Generator, thin: int) ->
     return ranks
 
 
-def run(hearing: Hearing, level: float) -> Trial:
+def run(context: AuditContext, level: float) -> Trial:
     """The true value's rank among posterior draws must be uniform: its ECDF must stay in a binomial band."""
-    thin = thinning(hearing)
+    thin = thinning(context)
     if thin > MOST_THIN:
         return Trial(
-            TEST, hearing.case.name, "inconclusive", "The sampler mixes too slowly to give independent draws."
+            TEST, context.case.name, "inconclusive", "The sampler mixes too slowly to give independent draws."
         )
-    runs = hearing.run(TEST, _ranks, thin, expected=seconds_for(hearing))
+    runs = context.run(TEST, _ranks, thin, expected=seconds_for(context))
     ranks, total = common([replicate for run in runs for replicate in run]), TASKS * REPLICATES
     uniform = np.arange(1, RIVALS + 1) / (RIVALS + 1)
     tail = level / (2 * RIVALS * len(ranks))
@@ -97,4 +97,4 @@ def run(hearing: Hearing, level: float) -> Trial:
         f"Over {total} simulated data sets, thinned by {thin}, the ranks of {len(ranks)} quantities "
         "look uniform."
     )
-    return hearing.trial(TEST, fault, passed, curve=curve)
+    return context.trial(TEST, fault, passed, curve=curve)

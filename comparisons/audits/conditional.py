@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import softmax
 
-from bentcoin.comparisons.audits.hearing import Hearing
-from bentcoin.comparisons.audits.subject import Subject, with_data
+from bentcoin.comparisons.audits.context import AuditContext
 from bentcoin.comparisons.verdicts import Trial
 from bentcoin.models import Case, Counts
 from bentcoin.models.protocol import Collapsible, Topics
+from bentcoin.samplers.functions.users import Subject, with_data
 
 TEST = "conditional"
 STATES = 40
@@ -57,9 +57,9 @@ def _diagnose(subject: Subject, case: Case, rng: np.random.Generator) -> str:
     )
 
 
-def run(hearing: Hearing) -> Trial:
+def run(context: AuditContext) -> Trial:
     """Compare the two on random states."""
-    if not isinstance(hearing.case.model, Collapsible) or getattr(hearing.case.model, "unknown_priors", None):
+    if not isinstance(context.case.model, Collapsible) or getattr(context.case.model, "unknown_priors", None):
         raise NotImplementedError("the model has no conditional of assignments alone")
-    (fault,) = hearing.run(TEST, _diagnose, tasks=1)
-    return hearing.trial(TEST, fault, f"On {STATES} random states it matches the log joint to rounding.")
+    (fault,) = context.run(TEST, _diagnose, tasks=1)
+    return context.trial(TEST, fault, f"On {STATES} random states it matches the log joint to rounding.")

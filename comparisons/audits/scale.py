@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from bentcoin.comparisons.audits.hearing import Hearing
-from bentcoin.comparisons.audits.subject import Subject, with_data
-from bentcoin.comparisons.discrepancy import tail_probability
-from bentcoin.comparisons.values import checkable
+from bentcoin.comparisons.audits.context import AuditContext
+from bentcoin.comparisons.judging.discrepancy import tail_probability
+from bentcoin.comparisons.judging.values import checkable
 from bentcoin.comparisons.verdicts import Curve, Trial
 from bentcoin.models import Case, Quantity
+from bentcoin.samplers.functions.users import Subject, with_data
 
 TEST = "at scale"
 CHAINS, DRAWS = 2, 16
@@ -21,11 +21,11 @@ def _time_a_part(subject: Subject, case: Case, rng: np.random.Generator) -> None
     subject.sample(with_data(case, case.data.select(range(case.data.shape[0] // SAMPLED_SHARE))), DRAWS, rng)
 
 
-def seconds_for(hearing: Hearing) -> float:
+def seconds_for(context: AuditContext) -> float:
     """The processor time that the test should take, from a run on a small part of the corpus."""
-    hearing.run("timing", _time_a_part, tasks=1, expected=1_000 * hearing.call_seconds)
-    part = hearing.workshop.durations[0]
-    return CHAINS * (part + SAMPLED_SHARE * max(part - hearing.call_seconds, part / SAMPLED_SHARE))
+    context.run("timing", _time_a_part, tasks=1, expected=1_000 * context.call_seconds)
+    part = context.watched_pool.durations[0]
+    return CHAINS * (part + SAMPLED_SHARE * max(part - context.call_seconds, part / SAMPLED_SHARE))
 
 
 def _ends(subject: Subject, case: Case, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -62,9 +62,9 @@ def _lag_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return products[1 : size - FEWEST_PAIRS] / pairs, pairs
 
 
-def run(hearing: Hearing, level: float, expected: float) -> Trial:
+def run(context: AuditContext, level: float, expected: float) -> Trial:
     """Test each document's distribution, and the dependence between documents at every lag."""
-    case, chains = hearing.case, hearing.run(TEST, _ends, tasks=CHAINS, expected=expected)
+    case, chains = context.case, context.run(TEST, _ends, tasks=CHAINS, expected=expected)
     quantities = [q for q in case.model.large_case().quantities if q.name in chains[0]]
     if not quantities:
         raise NotImplementedError("the variables that it returns say nothing about single documents")
@@ -104,4 +104,4 @@ def run(hearing: Hearing, level: float, expected: float) -> Trial:
         )
         return Trial(TEST, case.name, "inconclusive", detail, curve=curve)
     passed = f"On {case.data.tokens:,} tokens the documents show no dependence at any of {pairs.size:,} lags."
-    return hearing.trial(TEST, fault, passed, curve=curve)
+    return context.trial(TEST, fault, passed, curve=curve)

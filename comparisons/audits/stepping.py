@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bentcoin.comparisons.audits.hearing import TASKS, Hearing, common, features
-from bentcoin.comparisons.audits.subject import Subject, with_data
-from bentcoin.comparisons.judge import Rules, judge
-from bentcoin.comparisons.reference import exact_targets
-from bentcoin.comparisons.tally import tally
-from bentcoin.comparisons.values import checkable
+from bentcoin.comparisons.audits.context import TASKS, AuditContext, common, features
+from bentcoin.comparisons.judging.expectations import exact_targets
+from bentcoin.comparisons.judging.judge import Rules, judge
+from bentcoin.comparisons.judging.tally import tally
+from bentcoin.comparisons.judging.values import checkable
 from bentcoin.comparisons.verdicts import Trial
 from bentcoin.models import Case, Draws
+from bentcoin.samplers.functions.users import Subject, with_data
 
 INVARIANCE, GEWEKE = "invariance", "Geweke"
 STARTS, SWEEPS = 1_000, 3  # per task
@@ -35,21 +35,21 @@ def _stepped(subject: Subject, case: Case, rng: np.random.Generator, starts: int
     }
 
 
-def moving_variables(hearing: Hearing) -> tuple[list[str], float]:
+def moving_variables(context: AuditContext) -> tuple[list[str], float]:
     """The variables that `step` changes, and the seconds that it takes."""
-    hearing.run("first sweep", _stepped, 1, 1, tasks=hearing.workshop.jobs)
-    (moved,) = hearing.run("first sweeps", _stepped, 100, 1, tasks=1)
-    return list(moved), hearing.workshop.durations[0] / 100
+    context.run("first sweep", _stepped, 1, 1, tasks=context.watched_pool.jobs)
+    (moved,) = context.run("first sweeps", _stepped, 100, 1, tasks=1)
+    return list(moved), context.watched_pool.durations[0] / 100
 
 
-def invariance(hearing: Hearing, moving: list[str], level: float, expected: float) -> Trial:
+def invariance(context: AuditContext, moving: list[str], level: float, expected: float) -> Trial:
     """Exact draws must still be exact draws after a few sweeps."""
-    case = hearing.case
-    chains = hearing.run(INVARIANCE, _stepped, STARTS, SWEEPS, expected=expected)
+    case = context.case
+    chains = context.run(INVARIANCE, _stepped, STARTS, SWEEPS, expected=expected)
     quantities = checkable(case.model.quantities(case.data), set(moving).intersection(*chains))
     if not quantities:
         return Trial(INVARIANCE, case.name, "inconclusive", "`step` changes no variable that can be judged.")
-    targets = exact_targets(case.model, case.data, quantities, 0, hearing.rng("invariance reference"))
+    targets = exact_targets(case.model, case.data, quantities, 0, context.rng("invariance reference"))
     tallies = [tally(quantities, chain, [target.value.mean for target in targets], 1) for chain in chains]
     judgement = judge(targets, tallies, Rules(0.2, level, independent=True))
     detail = f"{TASKS * STARTS:,} exact draws were each swept {SWEEPS} times. {judgement.reason}"
@@ -79,12 +79,12 @@ def _joint_differences(
     return differences
 
 
-def geweke(hearing: Hearing, moving: list[str], level: float, expected: float) -> Trial:
+def geweke(context: AuditContext, moving: list[str], level: float, expected: float) -> Trial:
     """Geweke's (2004) joint test: sweeping and redrawing the data must leave the joint distribution as it is.
 
     Each difference is symmetric about zero if so, and then P(|Σd| > t √Σd²) ≤ 2 exp(−t² / 2).
     """
-    runs = hearing.run(GEWEKE, _joint_differences, moving, expected=expected)
+    runs = context.run(GEWEKE, _joint_differences, moving, expected=expected)
     columns = common([replicate for run in runs for replicate in run])
     rounded = {
         name: np.round(np.nan_to_num(values, posinf=0, neginf=0), 5) for name, values in columns.items()
@@ -92,7 +92,7 @@ def geweke(hearing: Hearing, moving: list[str], level: float, expected: float) -
     scores = {name: values.sum() / np.linalg.norm(values) for name, values in rounded.items() if values.any()}
     if not scores:
         return Trial(
-            GEWEKE, hearing.case.name, "inconclusive", "`step` changes no variable that can be judged."
+            GEWEKE, context.case.name, "inconclusive", "`step` changes no variable that can be judged."
         )
     limit = math.sqrt(2 * math.log(2 * len(scores) / level))
     name = max(scores, key=lambda name: abs(scores[name]))
@@ -108,4 +108,4 @@ def geweke(hearing: Hearing, moving: list[str], level: float, expected: float) -
         f"Over {TASKS * JOINT_CHAINS} chains the largest of {len(scores)} scores is "
         f"{abs(scores[name]):.1f}; {limit:.1f} is allowed."
     )
-    return hearing.trial(GEWEKE, fault, passed)
+    return context.trial(GEWEKE, fault, passed)

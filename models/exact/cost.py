@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import binom
 
-from bentcoin.models.exact.lanes import LANES
-from bentcoin.models.exact.layout import Layout
+from bentcoin.models.exact.tables.lanes import LANES
+from bentcoin.models.exact.tables.layout import Layout
 
 MOST_SECONDS = 120
 MOST_BYTES = 3.7e9  # arrays only; the interpreter and its libraries take the rest of 4 GiB

@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from bentcoin.models.counts import Counts
+from bentcoin.models.core.counts import Counts
 from bentcoin.models.exact.cost import SECONDS_PER_COLUMN, partition_cost, table_cost, tables_may_fit
-from bentcoin.models.exact.forward import Forward
-from bentcoin.models.exact.layout import Layout
-from bentcoin.models.exact.partitions import Items, Partitions
+from bentcoin.models.exact.partitions.posterior import Items, Partitions
 from bentcoin.models.exact.posterior import Method, Posterior
-from bentcoin.models.exact.tables import Tables
+from bentcoin.models.exact.tables.forward import Forward
+from bentcoin.models.exact.tables.layout import Layout
+from bentcoin.models.exact.tables.posterior import Tables
 
 
 class LDAPosterior(Posterior):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bentcoin.models.counts import Counts
+from bentcoin.models.core.counts import Counts
 from bentcoin.models.exact.cost import partition_cost
-from bentcoin.models.exact.partitions import Items, Partitions
+from bentcoin.models.exact.partitions.posterior import Items, Partitions
 from bentcoin.models.exact.posterior import Method, Posterior
 
 

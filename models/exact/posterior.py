@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bentcoin.models.counts import Counts
-from bentcoin.models.errors import InputError, OutOfReach
+from bentcoin.models.core.counts import Counts
+from bentcoin.models.core.errors import InputError, OutOfReach
+from bentcoin.models.core.limits import within_limit
 from bentcoin.models.exact.cost import MOST_SECONDS, MOST_WEIGHED_TOKENS, Cost, single_cost
 from bentcoin.models.exact.single import SingleTopic
-from bentcoin.models.limits import within_limit
 
 
 class Method(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bentcoin.models.counts import Counts
-from bentcoin.models.distributions import log_rising
+from bentcoin.models.core.counts import Counts
+from bentcoin.models.core.distributions import log_rising
 from bentcoin.models.exact.moments import WordPrior
 
 

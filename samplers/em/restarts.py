@@ -9,11 +9,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from bentcoin.models import Counts, Draws, InputError, as_counts
-from bentcoin.models.limits import within_limit
+from bentcoin.models.core.limits import within_limit
 from bentcoin.samplers.protocol import Progress, State, silent
 from bentcoin.samplers.registry import optimiser_for
-from bentcoin.samplers.runner import in_stretches
-from bentcoin.samplers.tasks import generator, whole, workers
+from bentcoin.samplers.running.chains import in_stretches
+from bentcoin.samplers.running.workers import generator, whole, workers
 
 TIGHT, LOOSE = 1e-9, 5e-3  # nats per token that may be left to gain
 # Budgets for one restart count work, not seconds, so that results depend on the seed alone.

@@ -7,9 +7,9 @@ import numpy as np
 from bentcoin.models import LDA, Counts
 from bentcoin.models.jit import kernel
 from bentcoin.samplers.evidence import particles
-from bentcoin.samplers.evidence.protocol import Blocks, Target, log_rising, rounding
+from bentcoin.samplers.evidence.protocol import Blocks, SMCProblem, log_rising, rounding
 from bentcoin.samplers.evidence.reach import known_priors, require_room
-from bentcoin.samplers.lda.plain import topic_weights
+from bentcoin.samplers.lda import topic_weights
 
 GOLDEN = (5**0.5 - 1) / 2  # its consecutive multiples, modulo one, spread evenly
 
@@ -37,7 +37,7 @@ def _advance(terms: Any, z: np.ndarray, order: np.ndarray, span: Any, blocks: Bl
     return particles.advance(_weigh, _shift, terms, tables, topics, z, order, span, blocks, rng)
 
 
-class _Tokens(Target):
+class _Tokens(SMCProblem):
     def arrival(self, rng: np.random.Generator) -> np.ndarray:
         """Random, but stratified: the tokens so far are always nearly a scaled-down copy of the table."""
         documents, words = self.groupings
@@ -52,7 +52,7 @@ class _Tokens(Target):
 class LDAEstimator:
     """Adds tokens. Small priors tie a word's or a document's tokens together, so these move as blocks."""
 
-    def prepare(self, model: LDA, data: Counts) -> Target:
+    def prepare(self, model: LDA, data: Counts) -> SMCProblem:
         """The tokens, grouped by document and by word."""
         alpha, beta = known_priors(model, data)
         require_room(40 * data.tokens)

@@ -7,7 +7,7 @@ import numpy as np
 from bentcoin.models import Counts, Mixture
 from bentcoin.models.jit import kernel
 from bentcoin.samplers.evidence import particles
-from bentcoin.samplers.evidence.protocol import Blocks, Target, log_rising, rounding
+from bentcoin.samplers.evidence.protocol import Blocks, SMCProblem, log_rising, rounding
 from bentcoin.samplers.evidence.reach import known_priors, require_room
 from bentcoin.samplers.mixture import corpus, empty_tables, move, topic_weights
 
@@ -31,7 +31,7 @@ def _advance(terms: Any, z: np.ndarray, order: np.ndarray, span: Any, blocks: Bl
     return particles.advance(_weigh, _shift, terms, tables, topics, z, order, span, blocks, rng)
 
 
-class _Documents(Target):
+class _Documents(SMCProblem):
     def advance(self, *stage: Any) -> np.ndarray:
         return _advance(self.terms, *stage)
 
@@ -39,7 +39,7 @@ class _Documents(Target):
 class MixtureEstimator:
     """Adds whole documents."""
 
-    def prepare(self, model: Mixture, data: Counts) -> Target:
+    def prepare(self, model: Mixture, data: Counts) -> SMCProblem:
         """The documents, all in one group."""
         (alpha, beta), documents = known_priors(model, data), data.shape[0]
         (starts, ids, counts), words = corpus(data), np.flatnonzero(data.word_totals)  # those that occur

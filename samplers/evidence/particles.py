@@ -14,7 +14,7 @@ import numpy as np
 
 from bentcoin.models.jit import kernel
 from bentcoin.samplers.evidence.protocol import Blocks
-from bentcoin.samplers.random import choose, uniform
+from bentcoin.samplers.kernels.random import choose, uniform
 
 
 @kernel

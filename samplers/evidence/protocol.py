@@ -1,4 +1,4 @@
-"""What an evidence estimator is: it turns priors and data into a `Product` or a `Target`."""
+"""What an evidence estimator is: it turns priors and data into a `Product` or a `SMCProblem`."""
 
 import math
 from abc import ABC, abstractmethod
@@ -23,7 +23,7 @@ class Product:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target(ABC):
+class SMCProblem(ABC):
     """Items (tokens, documents or coins) that each take one of `labels` labels, and arrive one by one.
 
     Attributes
@@ -70,7 +70,7 @@ class Target(ABC):
 class Estimator(Protocol):
     """Takes only the priors from a model."""
 
-    def prepare(self, model: Any, data: Counts) -> Product | Target:
+    def prepare(self, model: Any, data: Counts) -> Product | SMCProblem:
         """The answer, or what SMC needs to find it. Raises `OutOfReach` at once where neither applies."""
 
 

@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 
 from bentcoin.models import OutOfReach
-from bentcoin.samplers.evidence.protocol import Target
+from bentcoin.samplers.evidence.protocol import SMCProblem
 from bentcoin.samplers.evidence.reach import MOST_BYTES
-from bentcoin.samplers.evidence.smc import LEAST_EFFECTIVE, Runs, Size, run
+from bentcoin.samplers.evidence.smc import LEAST_EFFECTIVE, Size, SMCRuns, run
 from bentcoin.samplers.protocol import Progress
-from bentcoin.samplers.tasks import generator
+from bentcoin.samplers.running.workers import generator
 
 OPERATIONS_PER_SECOND = 1e9
 STREAM = 7  # keeps these random streams apart from the chains of the same seed
@@ -33,7 +33,7 @@ MOST_SETTLING = 16
 class Budget:
     """Makes batches of runs, each on fresh random streams, until `seconds` are spent."""
 
-    target: Target
+    problem: SMCProblem
     seconds: float
     seed: int
     executor: Executor
@@ -42,31 +42,31 @@ class Budget:
 
     def cost(self, size: Size, runs: int) -> float:
         """The nominal seconds that a batch takes, which are endless if it would not fit in memory."""
-        if runs * (size.particles * (2 * self.target.items + 32) + 4 * self.target.items) > MOST_BYTES:
+        if runs * (size.particles * (2 * self.problem.items + 32) + 4 * self.problem.items) > MOST_BYTES:
             return math.inf
-        return runs * size.operations(self.target) / OPERATIONS_PER_SECOND
+        return runs * size.operations(self.problem) / OPERATIONS_PER_SECOND
 
-    def _spend(self, task: str, size: Size, runs: int, posterior_draw: np.ndarray | None = None) -> Runs:
+    def _spend(self, task: str, size: Size, runs: int, posterior_draw: np.ndarray | None = None) -> SMCRuns:
         """Make one batch."""
         self.seconds -= self.cost(size, runs)
         self.batches += 1
         rngs = [generator(self.seed, STREAM, self.batches, index) for index in range(runs)]
-        return run(self.target, size, rngs, self.executor, partial(self.progress, task), posterior_draw)
+        return run(self.problem, size, rngs, self.executor, partial(self.progress, task), posterior_draw)
 
-    def reach(self, standard_error: float) -> Runs:
+    def reach(self, standard_error: float) -> SMCRuns:
         """Runs whose mean has this standard error, or else the best that the budget allows.
 
         Pilots aim well below the target, so that the runs that are reported are seldom sent back.
         """
-        task, count = "Estimating the evidence", 1 if self.target.independent else FEWEST_RUNS
+        task, count = "Estimating the evidence", 1 if self.problem.independent else FEWEST_RUNS
         if self.cost(Size(1, 0), count) > self.seconds:
             raise OutOfReach(
                 f"Even a rough estimate of this evidence needs more than {self.seconds:g} seconds of work, "
                 "or too much memory. Allow more seconds, or use less data or fewer topics."
             )
-        if self.target.independent:
+        if self.problem.independent:
             return self._spend(task, Size(1, 0), count)
-        size = Size(max(SMALLEST.particles, math.ceil(self.target.least_particles)), SMALLEST.pace)
+        size = Size(max(SMALLEST.particles, math.ceil(self.problem.least_particles)), SMALLEST.pace)
         if self.cost(size, RUNS + PILOT_RUNS) > self.seconds >= self.cost(SMALLEST, RUNS):
             return self._spend(task, SMALLEST, RUNS)
         aim = min(AIMED_SPREAD, 0.6 * max(standard_error, 1e-12) * math.sqrt(RUNS))
@@ -89,7 +89,7 @@ class Budget:
                 return runs
         return self._spend(task, self._for_a_bound(), FEWEST_RUNS)
 
-    def reverse(self, forward: Runs, posterior_draw: np.ndarray) -> Runs:
+    def reverse(self, forward: SMCRuns, posterior_draw: np.ndarray) -> SMCRuns:
         """As many runs backwards. All start at one draw, so they first move apart if the budget allows."""
         count, sized = forward.log_evidence.size, partial(Size, forward.size.particles, forward.size.pace)
         size = self._largest(sized, 0, MOST_SETTLING, count)
@@ -100,18 +100,18 @@ class Budget:
         steps = range(least + 1, most + 1)
         return sized(least + bisect_right(steps, self.seconds, key=lambda n: self.cost(sized(n), runs)))
 
-    def _grown(self, runs: Runs, factor: float) -> Size:
+    def _grown(self, runs: SMCRuns, factor: float) -> Size:
         """Up to `factor` times the work: shorter stages if one loses most particles, else more particles."""
         size, factor = runs.size, min(factor, 1e9)
         if size.pace and runs.effective > max(
-            0.75 * size.particles, MANY_PARTICLES, 10 * self.target.least_particles
+            0.75 * size.particles, MANY_PARTICLES, 10 * self.problem.least_particles
         ):
             # The weights stayed even throughout, so the work of the moves is better spent on particles.
             size = Size(size.particles, 0)
-            factor *= runs.size.operations(self.target) / size.operations(self.target)
+            factor *= runs.size.operations(self.problem) / size.operations(self.problem)
         elif not size.pace and runs.effective < size.particles / 16:
             return self._largest(partial(Size, pace=SMALLEST.pace), 1, size.particles, RUNS)
-        elif runs.effective < size.particles / 16 and size.pace < self.target.items / 4:
+        elif runs.effective < size.particles / 16 and size.pace < self.problem.items / 4:
             finer = math.ceil(size.pace * (factor if runs.effective < LEAST_EFFECTIVE else math.sqrt(factor)))
             size = self._largest(partial(Size, size.particles), size.pace, finer, RUNS)
             factor *= runs.size.pace / size.pace
@@ -120,5 +120,5 @@ class Budget:
 
     def _for_a_bound(self) -> Size:
         """Where particles would collapse anyway, moves tighten a bound more than particles do."""
-        size = self._largest(partial(Size, 1), 0, min(self.target.items, FINEST_PACE), FEWEST_RUNS)
+        size = self._largest(partial(Size, 1), 0, min(self.problem.items, FINEST_PACE), FEWEST_RUNS)
         return self._largest(partial(Size, pace=size.pace), 1, SMALLEST.particles, FEWEST_RUNS)

@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from bentcoin.samplers.evidence.particles import group, reweigh
-from bentcoin.samplers.evidence.protocol import Target, pool
+from bentcoin.samplers.evidence.protocol import SMCProblem, pool
+from bentcoin.samplers.kernels.random import new_generator
 from bentcoin.samplers.protocol import State
-from bentcoin.samplers.random import new_generator
-from bentcoin.samplers.runner import in_stretches
+from bentcoin.samplers.running.chains import in_stretches
 
 STAGE_OPERATIONS = 30_000  # what a stage costs beside its particles
 TRUSTED_RUNS = 16
@@ -40,18 +40,18 @@ class Size:
             counts.append(min(items, counts[-1] + step))
         return counts + [items] * self.settling
 
-    def operations(self, target: Target) -> float:
+    def operations(self, problem: SMCProblem) -> float:
         """What one run costs. A block move weighs its items twice."""
-        boundaries = self.boundaries(target.items)
-        passes = 1 + (1.5 + 2 * len(target.groupings)) * sum(boundaries[:-1]) / max(target.items, 1)
-        return (self.particles + 0.2) * passes * target.operations + STAGE_OPERATIONS * len(boundaries)
+        boundaries = self.boundaries(problem.items)
+        passes = 1 + (1.5 + 2 * len(problem.groupings)) * sum(boundaries[:-1]) / max(problem.items, 1)
+        return (self.particles + 0.2) * passes * problem.operations + STAGE_OPERATIONS * len(boundaries)
 
 
 @dataclass(frozen=True)
-class Runs:
+class SMCRuns:
     """Each run's log evidence, and the smallest effective sample size that a typical run passed through."""
 
-    target: Target
+    problem: SMCProblem
     size: Size
     log_evidence: np.ndarray
     effective: float
@@ -76,17 +76,17 @@ class Runs:
             return f"the budget allowed only {self.log_evidence.size} runs"
         if self.effective < LEAST_EFFECTIVE:
             return f"the runs collapsed onto about {self.effective:.0f} particles"
-        if self.size.particles < self.target.least_particles:
-            return f"priors this small need {self.target.least_particles:,.0f} particles"
+        if self.size.particles < self.problem.least_particles:
+            return f"priors this small need {self.problem.least_particles:,.0f} particles"
         return ""
 
 
-def _start(target: Target, size: Size, rng: np.random.Generator, z: np.ndarray | None) -> State:
+def _start(problem: SMCProblem, size: Size, rng: np.random.Generator, z: np.ndarray | None) -> State:
     return {
         "z": np.tile(
-            np.zeros(target.items, np.int16) if z is None else z.astype(np.int16), (size.particles, 1)
+            np.zeros(problem.items, np.int16) if z is None else z.astype(np.int16), (size.particles, 1)
         ),
-        "order": target.arrival(rng).astype(np.int32),
+        "order": problem.arrival(rng).astype(np.int32),
         "log_weights": np.zeros(size.particles),
         "rng": new_generator(rng),
         "stage": np.array(0),
@@ -95,10 +95,10 @@ def _start(target: Target, size: Size, rng: np.random.Generator, z: np.ndarray |
     }
 
 
-def _stages(target: Target, boundaries: list[int], stages: int, state: State) -> tuple[State, None]:
+def _stages(problem: SMCProblem, boundaries: list[int], stages: int, state: State) -> tuple[State, None]:
     z, order, rng = state["z"], state["order"], state["rng"]
     for span in pairwise(boundaries[int(state["stage"]) :][: stages + 1]):
-        gains = target.advance(z, order, span, group(target.groupings, order[: span[0]]), rng)
+        gains = problem.advance(z, order, span, group(problem.groupings, order[: span[0]]), rng)
         log_gain, effective = reweigh(z, state["log_weights"], gains, rng)
         state["log_gain"] += log_gain
         state["least_effective"][()] = min(effective, float(state["least_effective"]))
@@ -107,23 +107,23 @@ def _stages(target: Target, boundaries: list[int], stages: int, state: State) ->
 
 
 def run(
-    target: Target,
+    problem: SMCProblem,
     size: Size,
     rngs: Sequence[np.random.Generator],
     executor: Executor,
     report: Callable[[float, float], None],
     posterior_draw: np.ndarray | None = None,
-) -> Runs:
+) -> SMCRuns:
     """One run for each generator. `report` hears how much work is done, and how much there is.
 
     A run's evidence is unbiased. Given an exact `posterior_draw`, the runs go backwards from it,
     dropping items, and then the reciprocal of their evidence is unbiased.
     """
     direction = 1 if posterior_draw is None else -1
-    boundaries = size.boundaries(target.items)[::direction]
+    boundaries = size.boundaries(problem.items)[::direction]
     work = np.cumsum(np.maximum(boundaries[:-1], boundaries[1:]))
-    states = [_start(target, size, rng, posterior_draw) for rng in rngs]
-    for done, _ in in_stretches(executor, partial(_stages, target, boundaries), states, work.size):
+    states = [_start(problem, size, rng, posterior_draw) for rng in rngs]
+    for done, _ in in_stretches(executor, partial(_stages, problem, boundaries), states, work.size):
         report(float(work[done - 1]), float(work[-1]))
     log_gains, least = (np.array([s[name] for s in states]) for name in ("log_gain", "least_effective"))
-    return Runs(target, size, direction * log_gains + target.log_constant, float(np.median(least)))
+    return SMCRuns(problem, size, direction * log_gains + problem.log_constant, float(np.median(least)))

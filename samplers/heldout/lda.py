@@ -7,8 +7,8 @@ from bentcoin.models.jit import kernel
 from bentcoin.samplers.heldout import particles
 from bentcoin.samplers.heldout.particles import Particles, Topics, assign, new_particles, shuffled
 from bentcoin.samplers.heldout.plugin import log_likelihood
-from bentcoin.samplers.random import dirichlet, new_generator
-from bentcoin.samplers.vectors import DOUBLE_LANES
+from bentcoin.samplers.kernels.random import dirichlet, new_generator
+from bentcoin.samplers.kernels.vectors import DOUBLE_LANES
 
 CHAINS = DOUBLE_LANES
 # Added to alpha in each sweep of the warm-up. Under a small alpha a chain keeps the topics that it meets

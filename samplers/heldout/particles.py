@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from bentcoin.models.jit import kernel
-from bentcoin.samplers.random import uniform
-from bentcoin.samplers.vectors import DOUBLE_LANES, load, splat, store
+from bentcoin.samplers.kernels.random import uniform
+from bentcoin.samplers.kernels.vectors import DOUBLE_LANES, load, splat, store
 
 type Topics = tuple[np.ndarray, np.ndarray]
 """Phi as words × topics, and for each topic its alpha (LDA) or its weight (other models)."""

@@ -3,10 +3,10 @@
 import numpy as np
 
 from bentcoin.models import Counts
+from bentcoin.models.core.limits import within_limit
 from bentcoin.models.jit import kernel
-from bentcoin.models.limits import within_limit
+from bentcoin.samplers.kernels.random import new_generator, uniform
 from bentcoin.samplers.mixture import Corpus, corpus
-from bentcoin.samplers.random import new_generator, uniform
 
 
 @kernel

@@ -3,7 +3,7 @@ import pytest
 
 from bentcoin.analysis import choose_topics, fit
 from bentcoin.analysis.perplexity import paired_difference, perplexity
-from bentcoin.analysis.stored import last_topics
+from bentcoin.analysis.topics.stored import last_topics
 from bentcoin.models import LDA, PLSA, DirichletMultinomial, InputError, Mixture
 
 SHORT = {"chains": 2, "warmup": 100, "draws": 8}

@@ -16,9 +16,10 @@ MODEL = LDA(3, Gamma(2, 1))
 CHILD = """
 import sys, time
 import numpy as np
-from bentcoin.analysis import chains, fit
+from bentcoin.analysis import fit
+from bentcoin.analysis.fitting import topic_chains as chains
 from bentcoin.models import LDA, Gamma
-from bentcoin.samplers import runner
+from bentcoin.samplers.running import chains as runner
 
 chains.CHECKPOINT_SECONDS, chains.PATIENCE, runner.STRETCH_SECONDS = 0, 0, 0.002
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bentcoin.analysis.diagnosis import diagnose
-from bentcoin.analysis.schedule import Plan, Settings
+from bentcoin.analysis.fitting.diagnosis import diagnose
+from bentcoin.samplers.running.lengths import Plan, Settings
 
 NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 CHAIN = np.arange(4)[:, None]

@@ -50,7 +50,7 @@ def test_awkward_words_stay_text_and_arviz_opens_the_draws(tmp_path):
 
 
 def test_a_large_table_of_documents_is_cut_and_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr("bentcoin.analysis.fitted.CSV_CELLS", 5)
+    monkeypatch.setattr("bentcoin.analysis.fitting.result.CSV_CELLS", 5)
     result = fit(LDA(4, 0.01), DATA, max_sweeps=60)
     table = pd.read_csv(save(result, tmp_path) / "documents.csv")
     assert len(table) == (result.document_table()["proportion"] >= 0.01).sum() < 12

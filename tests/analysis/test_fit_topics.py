@@ -8,8 +8,8 @@ from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
 from bentcoin.analysis import fit
-from bentcoin.analysis.explorer import coherence
-from bentcoin.analysis.stored import unpack
+from bentcoin.analysis.topics.explorer import coherence
+from bentcoin.analysis.topics.stored import unpack
 from bentcoin.formats import read_counts, results_text
 from bentcoin.models import LDA, PLSA, Counts, Gamma, InputError, Mixture
 from bentcoin.samplers import sample

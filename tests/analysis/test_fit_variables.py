@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bentcoin.analysis import fit
-from bentcoin.analysis.variables import STORED_BYTES
+from bentcoin.analysis.fitting.variables import STORED_BYTES
 from bentcoin.formats import read_counts
 from bentcoin.models import Beta, BetaBernoulli, DirichletMultinomial, FairOrBent, InputError, Variable
 from bentcoin.samplers import register

@@ -7,10 +7,9 @@ import pytest
 from planted import CATALOGUE, Textbook
 
 from bentcoin.comparisons import SamplerError, assert_correct, audit
-from bentcoin.comparisons.audits import calibration, plan, stepping
-from bentcoin.comparisons.audits.hearing import Hearing
-from bentcoin.comparisons.audits.subject import find_subject
-from bentcoin.comparisons.audits.workshop import workshop
+from bentcoin.comparisons.audits import calibration, schedule, stepping
+from bentcoin.comparisons.audits.context import AuditContext
+from bentcoin.comparisons.audits.pool import watched_pool
 from bentcoin.models import (
     LDA,
     PLSA,
@@ -21,8 +20,9 @@ from bentcoin.models import (
     InputError,
     Mixture,
 )
-from bentcoin.samplers import Door
-from bentcoin.samplers.lda.gibbs import LDAGibbs
+from bentcoin.samplers import SamplerFunctions
+from bentcoin.samplers.functions.users import find_subject
+from bentcoin.samplers.kernels.lda.gibbs import LDAGibbs
 from bentcoin.samplers.protocol import silent
 
 
@@ -34,9 +34,9 @@ def here():
 
 
 @pytest.fixture
-def hearing(here):
-    with workshop(here["executor"], 1, 60, silent) as shop:
-        yield lambda sampler, case, **functions: Hearing(
+def context(here):
+    with watched_pool(here["executor"], 1, 60, silent) as shop:
+        yield lambda sampler, case, **functions: AuditContext(
             replace(find_subject(case.model, sampler, functions.get("step"), None), first=0),
             case,
             shop,
@@ -60,7 +60,7 @@ def test_correct_samplers_pass(model, sampler, here):
 
 @pytest.mark.parametrize("path", ["dense", "sparse"])
 def test_every_kernel_path_passes(path, here):
-    result = assert_correct(LDA, Door(LDAGibbs(path), warmup=100), tolerance=0.05, **here)
+    result = assert_correct(LDA, SamplerFunctions(LDAGibbs(path), warmup=100), tolerance=0.05, **here)
     assert {"at scale", "Geweke", "invariance", "calibration"} <= {trial.test for trial in result.trials}
 
 
@@ -89,20 +89,20 @@ def test_learned_priors_pass_gewekes_test_and_quadrature(here):
     assert "Geweke" in {trial.test for trial in result.trials}
 
 
-def test_an_update_of_alpha_without_its_jacobian_fails_both(hearing, here):
+def test_an_update_of_alpha_without_its_jacobian_fails_both(context, here):
     def wrong(model):
         return replace(model, alpha=Gamma(model.alpha.shape - 1, model.alpha.rate))
 
     def sample(model, data, *, draws, rng):
-        return Door(warmup=20).sample(wrong(model), data, draws=draws, rng=rng)
+        return SamplerFunctions(warmup=20).sample(wrong(model), data, draws=draws, rng=rng)
 
     def step(model, data, state, *, rng):
-        return Door().step(wrong(model), data, state, rng=rng)
+        return SamplerFunctions().step(wrong(model), data, state, rng=rng)
 
     model = LDA(2, Gamma(2, 2))
     assert audit(model, sample, **here).verdict == "fail"
     assert (
-        stepping.geweke(hearing(sample, model.audit_cases()[0], step=step), ["z", "alpha"], 1e-4, 0).verdict
+        stepping.geweke(context(sample, model.audit_cases()[0], step=step), ["z", "alpha"], 1e-4, 0).verdict
         == "fail"
     )
 
@@ -117,9 +117,9 @@ def test_a_slow_correct_sampler_is_not_failed(here):
 
 
 @pytest.mark.parametrize(("bug", "verdict"), [("", "pass"), ("data ignored", "fail")])
-def test_each_replicated_test_can_fail_on_its_own(hearing, bug, verdict):
+def test_each_replicated_test_can_fail_on_its_own(context, bug, verdict):
     case = replace(LDA(2).audit_cases()[1], model=LDA(3, 1.4, 0.2))
-    trial = hearing(Textbook(bug), case, step=Textbook(bug).step)
+    trial = context(Textbook(bug), case, step=Textbook(bug).step)
     assert calibration.run(trial, 1e-4).verdict == verdict
     assert stepping.invariance(trial, ["z"], 1e-4, 0).verdict == verdict
     assert stepping.geweke(trial, ["z"], 1e-4, 0).verdict == verdict
@@ -137,7 +137,9 @@ def test_a_step_that_hands_back_stale_parameters_is_judged_on_what_it_moves(here
 )
 def test_a_wrong_conditional_is_found_with_no_sampling_and_its_term_is_named(field, words, here):
     def conditional(model, data, z, index):
-        return Door().conditional(replace(model, **{field: 1.01 * getattr(model, field)}), data, z, index)
+        return SamplerFunctions().conditional(
+            replace(model, **{field: 1.01 * getattr(model, field)}), data, z, index
+        )
 
     result = audit(LDA, Textbook(), conditional=conditional, **here)
     assert [(trial.test, trial.verdict) for trial in result.trials] == [("conditional", "fail")]
@@ -150,7 +152,7 @@ def test_a_failure_is_reproduced_by_its_case_alone(here):
 
 
 def test_a_slow_sampler_is_told_early_how_long_it_will_take(here, monkeypatch):
-    monkeypatch.setattr(plan, "LONG_SECONDS", 0)
+    monkeypatch.setattr(schedule, "LONG_SECONDS", 0)
     said = []
     audit(BetaBernoulli, Textbook(), tolerance=0.05, notify=said.append, **here)
     assert len(said) == 1

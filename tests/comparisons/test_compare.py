@@ -9,7 +9,7 @@ from bentcoin.comparisons.zoo import SHOWN
 from bentcoin.formats import OutputFolder, load_draws, read_counts
 from bentcoin.models import LDA, MODELS, BetaBernoulli, InputError, OutOfReach
 from bentcoin.samplers import register
-from bentcoin.samplers.urn import UrnGibbs
+from bentcoin.samplers.dirichlet_multinomial import UrnGibbs
 
 CASES = builtin_cases()
 QUICK = [

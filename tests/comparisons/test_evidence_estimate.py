@@ -10,9 +10,19 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.comparisons.evidence import estimate_evidence
-from bentcoin.models import LDA, PLSA, BetaBernoulli, Counts, DirichletMultinomial, FairOrBent, Mixture
-from bentcoin.models.errors import InputError, OutOfReach
-from bentcoin.models.priors import Beta, Gamma
+from bentcoin.models import (
+    LDA,
+    PLSA,
+    Beta,
+    BetaBernoulli,
+    Counts,
+    DirichletMultinomial,
+    FairOrBent,
+    Gamma,
+    InputError,
+    Mixture,
+    OutOfReach,
+)
 from bentcoin.samplers.registry import estimator_for
 
 TINY = Counts([[2, 1, 0, 1], [0, 1, 3, 0], [1, 0, 1, 2]])

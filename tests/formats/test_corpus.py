@@ -11,7 +11,7 @@ import pytest
 from scipy import io, sparse
 
 from bentcoin.formats import match_vocabulary, read_counts
-from bentcoin.formats.tokens import words_in
+from bentcoin.formats.corpora.tokens import words_in
 from bentcoin.models import Counts, InputError
 
 TABLE = [[1, 1, 0], [0, 0, 0], [2, 0, 0]]

@@ -6,8 +6,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pooch
 import pytest
 
-from bentcoin.formats import OutputFolder, cached_corpus, downloads, read_counts
-from bentcoin.formats.disk import sha256
+from bentcoin.formats import OutputFolder, cached_corpus, read_counts
+from bentcoin.formats.corpora import downloads
+from bentcoin.formats.storage.disk import sha256
 from bentcoin.models import Counts, InputError
 
 EXPECTED = Counts([[0, 3]], "ab")

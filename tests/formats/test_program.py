@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from bentcoin import formats
-from bentcoin.formats import program_output, read_counts, read_program_data
+from bentcoin.formats import read_counts, read_program_data
+from bentcoin.formats.programs import write as program_output
 from bentcoin.models import Counts, InputError
 
 TABLE = [[1, 0, 2, 0], [0, 1, 1, 0]]

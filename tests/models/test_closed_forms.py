@@ -22,7 +22,7 @@ from bentcoin.models import (
     Mixture,
     OutOfReach,
 )
-from bentcoin.models.naming import build_model, describe_model
+from bentcoin.models.core.naming import build_model, describe_model
 
 EXACT = json.loads((Path(__file__).parents[1] / "exact-values.json").read_text())
 PRIORS = st.floats(-6, 6).map(lambda power: 10.0**power)

@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import softmax
 
 from bentcoin.models import LDA, Counts, InputError
-from bentcoin.samplers.lda.gibbs import LDAGibbs, fastest_path
+from bentcoin.samplers.kernels.lda.gibbs import LDAGibbs, fastest_path
 
 PATHS = ["plain", "dense", "sparse"]
 

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from bentcoin.models.jit import kernel
-from bentcoin.samplers.lda.search import FIRST, search
-from bentcoin.samplers.random import choose, log_gamma_variate, new_generator, uniform
-from bentcoin.samplers.vectors import LANES, load
+from bentcoin.samplers.kernels.lda.search import FIRST, search
+from bentcoin.samplers.kernels.random import choose, log_gamma_variate, new_generator, uniform
+from bentcoin.samplers.kernels.vectors import LANES, load
 
 JUST_UNDER_ONE = 1 - 2.0**-53
 AWKWARD = [[0, 1, 0], [0.1] * 10, [0] * 20 + [1], [1] + [0] * 40]

@@ -22,8 +22,8 @@ from bentcoin.models import (
     Mixture,
 )
 from bentcoin.samplers import sample, sampler_for
-from bentcoin.samplers.lda.gibbs import LDAGibbs
-from bentcoin.samplers.runner import start_chains
+from bentcoin.samplers.kernels.lda.gibbs import LDAGibbs
+from bentcoin.samplers.running.chains import start_chains
 
 TABLE = Counts(np.random.default_rng(0).poisson(2, (12, 2)))
 SHORT = {"warmup": 7, "draws": 12, "seed": 3}

@@ -13,10 +13,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from bentcoin.models import Counts
-from bentcoin.models.exact import arithmetic, forward, lda, partitions, tables
-from bentcoin.models.exact.layout import Layout
+from bentcoin.models.exact import arithmetic, lda
 from bentcoin.models.exact.lda import LDAPosterior
 from bentcoin.models.exact.mixture import MixturePosterior
+from bentcoin.models.exact.partitions import posterior as partitions
+from bentcoin.models.exact.tables import forward
+from bentcoin.models.exact.tables import posterior as tables
+from bentcoin.models.exact.tables.layout import Layout
 
 
 class Urns:

@@ -10,9 +10,9 @@ import pytest
 from scipy import sparse
 
 from bentcoin.models import Counts, InputError, OutOfReach
-from bentcoin.models.exact.layout import Layout
 from bentcoin.models.exact.lda import LDAPosterior
 from bentcoin.models.exact.mixture import MixturePosterior
+from bentcoin.models.exact.tables.layout import Layout
 
 CASES = {
     case["name"]: case for case in json.loads((Path(__file__).parents[2] / "exact-values.json").read_text())

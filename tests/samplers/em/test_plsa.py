@@ -9,7 +9,7 @@ from scipy.special import xlogy
 
 from bentcoin.models import PLSA, Counts
 from bentcoin.samplers.em import maximise
-from bentcoin.samplers.em.plsa import PLSAEM, weighted_log_sum
+from bentcoin.samplers.kernels.plsa import PLSAEM, weighted_log_sum
 
 tables = arrays(int, array_shapes(min_dims=2, max_dims=2, max_side=11), elements=st.integers(0, 5)).filter(
     np.any

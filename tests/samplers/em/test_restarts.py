@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from bentcoin.models import LDA, PLSA, InputError, Mixture
-from bentcoin.samplers import runner
 from bentcoin.samplers.em import maximise, restarts
-from bentcoin.samplers.em.plsa import PLSAEM
+from bentcoin.samplers.kernels.plsa import PLSAEM
+from bentcoin.samplers.running import chains as runner
 
 TABLE = np.random.default_rng(0).poisson(1, (10, 12))
 

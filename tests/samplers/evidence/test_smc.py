@@ -9,8 +9,8 @@ from bentcoin.models import LDA, Beta, Counts, FairOrBent, Mixture
 from bentcoin.samplers.evidence.particles import group, reweigh
 from bentcoin.samplers.evidence.protocol import pool
 from bentcoin.samplers.evidence.sizing import Budget
-from bentcoin.samplers.evidence.smc import Runs, Size, run
-from bentcoin.samplers.random import new_generator
+from bentcoin.samplers.evidence.smc import Size, SMCRuns, run
+from bentcoin.samplers.kernels.random import new_generator
 from bentcoin.samplers.registry import estimator_for
 
 SMALL = {
@@ -78,9 +78,9 @@ def test_resampling_copies_the_only_particle_with_weight():
 def test_runs_that_agree_are_doubted_if_they_collapsed():
     model, data = SMALL["lda"]
     target, agreeing = estimator_for(model).prepare(model, data), np.full(32, -7.0)
-    assert "collapsed" in Runs(target, Size(1000, 2), agreeing, effective=2).doubt
-    assert "only 4 runs" in Runs(target, Size(1000, 2), agreeing[:4], effective=500).doubt
-    assert not Runs(target, Size(1000, 2), agreeing, effective=500).doubt
+    assert "collapsed" in SMCRuns(target, Size(1000, 2), agreeing, effective=2).doubt
+    assert "only 4 runs" in SMCRuns(target, Size(1000, 2), agreeing[:4], effective=500).doubt
+    assert not SMCRuns(target, Size(1000, 2), agreeing, effective=500).doubt
 
 
 @pytest.mark.parametrize("seconds", [0.002, 0.01, 0.05, 0.3])

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from bentcoin.models import Counts
-from bentcoin.models.distributions import draw_categorical, log_polya
+from bentcoin.models.core.distributions import draw_categorical, log_polya
 from bentcoin.samplers.heldout import lda, particles
 
 PHI = np.array([[0.6, 0.3, 0.05, 0.05], [0.1, 0.1, 0.7, 0.1], [0.3, 0.0, 0.2, 0.5]])

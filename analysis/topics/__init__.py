@@ -1,0 +1,1 @@
+"""From fitted topics to what people read: aligned estimates, intervals and the explorer's numbers."""

@@ -1,0 +1,1 @@
+"""Running the two engines that `compare` sets side by side."""

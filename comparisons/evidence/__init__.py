@@ -1,0 +1,220 @@
+"""The evidence: exact where that is in reach, and otherwise estimated."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import softmax
+
+from bentcoin.comparisons.evidence.bounds import Bounds, bound_evidence
+from bentcoin.comparisons.evidence.estimate import Estimate, above_zero, estimate_evidence, require_posterior
+from bentcoin.comparisons.judging.values import state_size
+from bentcoin.comparisons.result import Result, provenance
+from bentcoin.models import Counts, InputError, OutOfReach, as_counts
+from bentcoin.models.core.distributions import log_orderings
+from bentcoin.models.protocol import Exact, Topics
+from bentcoin.samplers.evidence.protocol import pool
+from bentcoin.samplers.protocol import Progress, silent
+from bentcoin.samplers.registry import sampler_for
+from bentcoin.samplers.running.chains import run_chains
+from bentcoin.samplers.running.workers import job_count, whole, workers
+
+__all__ = ["Bounds", "Estimate", "Evidence", "bound_evidence", "estimate_evidence", "evidence"]
+
+CHEAP_SECONDS = 5  # the most that an exact value beside a forced estimate may be predicted to take
+HARMONIC_WARNING = (
+    "A warning example, never the answer: the harmonic mean of the likelihood over posterior draws looks "
+    "steady, but tends to be far too high and all but ignores the prior."
+)
+
+
+@dataclass(frozen=True)
+class HarmonicMean:
+    """What the harmonic mean estimator would have claimed."""
+
+    log_value: float
+    draws: int
+    warning: str = HARMONIC_WARNING
+
+
+@dataclass(frozen=True)
+class TopicEvidence:
+    """One number of topics, with its evidence.
+
+    Its `posterior` is None if any candidate's evidence is only a bound, which is what not `reliable` means.
+    """
+
+    topics: int
+    log_evidence: float
+    exact: bool
+    standard_error: float
+    reliable: bool
+    posterior: float | None = None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Evidence(Result):
+    """The natural log of the probability of the ordered observations.
+
+    Add `log_orderings` for that of the counts. `exact_log_evidence` is there beside a forced estimate
+    too, where it is cheap. `topics` has a uniform prior over its candidates.
+    """
+
+    kind: ClassVar[str] = "evidence"
+
+    log_evidence: float
+    exact: bool
+    standard_error: float
+    method: str
+    log_orderings: float
+    estimate: Estimate | None
+    exact_log_evidence: float | None
+    harmonic_mean: HarmonicMean | None
+    topics: list[TopicEvidence] | None
+
+    def summary(self) -> str:
+        """The value, what kind of number it is, and what stands beside it."""
+        found = self.estimate
+        lines = [
+            f"Log evidence: {_show(self.log_evidence, self.standard_error, not found or found.reliable)}"
+        ]
+        lines[0] += f" ({self.method})"
+        if found:
+            lines.append(found.note)
+            if self.exact_log_evidence is not None:
+                lines.append(f"Exact: {self.exact_log_evidence:,.6f}")
+        lines.append(f"For the counts in any order, add {self.log_orderings:,.6f}.")
+        if self.harmonic_mean:
+            lines.append(f"Harmonic mean: {self.harmonic_mean.log_value:,.2f}. {self.harmonic_mean.warning}")
+        for row in self.topics or ():
+            share = "unknown" if row.posterior is None else f"{row.posterior:.4g}"
+            value = _show(row.log_evidence, row.standard_error, row.reliable)
+            lines.append(f"K={row.topics}: log evidence {value}, posterior {share}")
+        return "\n".join(lines)
+
+
+def _show(value: float, error: float, reliable: bool) -> str:
+    if not reliable:
+        return f"about {value:,.1f} or more"
+    return f"{value:,.4f} ± {error:.2g}" if error else f"{value:,.6f}"
+
+
+def exact_or_none(model: Any, data: Counts, only_if_cheap: bool = False) -> float | None:
+    """The exact log evidence, if the model has one and it is in reach."""
+    if not isinstance(model, Exact):
+        return None
+    try:
+        plan = model.exact(data) if only_if_cheap and hasattr(model, "exact") else None
+        if getattr(plan, "seconds", 0) > CHEAP_SECONDS:
+            return None
+        return float(model.log_evidence(data))
+    except OutOfReach:
+        return None
+
+
+def _harmonic_mean(model: Any, data: Counts, seed: int, executor: Executor) -> HarmonicMean | None:
+    """From one short Gibbs chain, which is left out where even that would be slow."""
+    size = state_size(model, data) + data.counts.nnz
+    draws = min(1000, int(2e8 / (size * (10 + getattr(model, "topics", 0)))))
+    if draws < 4 or not hasattr(model, "log_likelihood"):
+        return None
+    lengths: dict[str, Any] = {"chains": 1, "warmup": max(draws, 50), "draws": draws, "thin": 1}
+    try:
+        chains = run_chains(model, data, sampler_for(model), **lengths, seed=seed, executor=executor)
+    except InputError:  # past the sampler's own limits
+        return None
+    log_likelihood = model.log_likelihood(data, {name: values[0] for name, values in chains.items()})
+    return HarmonicMean(-pool(-log_likelihood)[0], draws) if np.isfinite(log_likelihood).all() else None
+
+
+def _with_topics(model: Any, topics: Iterable[int] | None) -> list[Any]:
+    if topics is None:
+        return []
+    if not isinstance(model, Topics):
+        raise InputError(f"{type(model).__name__} has no topics whose number could be compared.")
+    numbers = [whole(k, "Each number of topics", 1) for k in topics] if isinstance(topics, Iterable) else []
+    if not numbers:
+        raise InputError(f"topics lists the numbers of topics to compare, such as (1, 2, 3), not {topics!r}.")
+    return [replace(model, topics=number) for number in dict.fromkeys(numbers)]  # type: ignore[type-var]
+
+
+def _candidates(rivals: list[Any], answers: list[float | Estimate]) -> list[TopicEvidence]:
+    rows = [
+        TopicEvidence(rival.topics, answer.log_evidence, False, answer.standard_error, answer.reliable)
+        if isinstance(answer, Estimate)
+        else TopicEvidence(rival.topics, answer, True, 0.0, True)
+        for rival, answer in zip(rivals, answers, strict=True)
+    ]
+    if not all(row.reliable for row in rows):
+        return rows
+    shares = softmax([row.log_evidence for row in rows])
+    return [replace(row, posterior=float(share)) for row, share in zip(rows, shares, strict=True)]
+
+
+def evidence(
+    model: Any,
+    data: Any,
+    *,
+    estimate: bool = False,
+    seed: int = 0,
+    target: float = 0.1,
+    seconds: float = 60,
+    topics: Iterable[int] | None = None,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress = silent,
+) -> Evidence:
+    """The log evidence: exact where that is in reach, and otherwise estimated.
+
+    Parameters
+    ----------
+    estimate
+        Estimate it even where it could be exact.
+    target, seconds
+        The standard error to reach, and the most work to do, for each estimate: see `estimate_evidence`.
+    topics
+        Numbers of topics to compare, under the model's other priors.
+
+    Examples
+    --------
+    >>> from bentcoin.models import BetaBernoulli
+    >>> round(evidence(BetaBernoulli(), "HHTH").log_evidence, 4)
+    -2.9957
+    """
+    require_posterior(model)
+    data, rivals = as_counts(data), _with_topics(model, topics)
+    target, seconds = above_zero(target, "target"), above_zero(seconds, "seconds")
+    seed, jobs = whole(seed, "seed", 0), job_count(jobs)
+    with workers(executor, jobs) as threads:
+        estimated = partial(
+            estimate_evidence, seed=seed, target=target, seconds=seconds, executor=threads, progress=progress
+        )
+
+        def answer_for(each: Any) -> float | Estimate:
+            value = None if estimate else exact_or_none(each, data)
+            return estimated(each, data) if value is None else value
+
+        answer = answer_for(model)
+        answers = [answer if rival == model else answer_for(rival) for rival in rivals]
+        found = answer if isinstance(answer, Estimate) else None
+        harmonic_mean = _harmonic_mean(model, data, seed, threads) if found else None
+    value = answer.log_evidence if isinstance(answer, Estimate) else answer
+    return Evidence(
+        run=provenance(model, data, seed, estimate=estimate, target=target, seconds=seconds),
+        log_evidence=value,
+        exact=found is None,
+        standard_error=found.standard_error if found else 0.0,
+        method=found.method if found else "exact",
+        log_orderings=getattr(model, "log_orderings", log_orderings)(data),
+        estimate=found,
+        exact_log_evidence=exact_or_none(model, data, only_if_cheap=True)
+        if estimate
+        else None
+        if found
+        else value,
+        harmonic_mean=harmonic_mean,
+        topics=_candidates(rivals, answers) if rivals else None,
+    )

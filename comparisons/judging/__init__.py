@@ -1,0 +1,1 @@
+"""From draws to a verdict. docs/verdicts.md gives the rules."""

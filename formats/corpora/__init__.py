@@ -1,0 +1,1 @@
+"""Reading corpora: text, bags of words and vocabularies."""

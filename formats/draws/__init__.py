@@ -1,0 +1,1 @@
+"""Reading the draws that another program stored."""

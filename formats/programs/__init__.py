@@ -1,0 +1,1 @@
+"""The data files of Stan and JAGS programs, and posteriordb's layout."""

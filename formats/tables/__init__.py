@@ -1,0 +1,1 @@
+"""Reading tables: CSV files and workbooks."""

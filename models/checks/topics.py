@@ -1,0 +1,117 @@
+"""The quantities that LDA and the mixture share. All are label-free unless alpha is asymmetric."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from bentcoin.models.beta_bernoulli import event_moments
+from bentcoin.models.checks.watched_indices import frequent_and_rare, pairs, spread
+from bentcoin.models.core.counts import Counts
+from bentcoin.models.core.topic_model import TopicModel, count_pairs
+from bentcoin.models.protocol import Draws, Moments, Quantity
+
+type ExactMoments = Callable[[int], Callable[[], Moments] | None]
+
+
+def batch(model: TopicModel, data: Counts, ask: Callable[[Any], Sequence[Moments]]) -> ExactMoments:
+    """Put one question to the exact posterior, when first needed, and hand out its answers by index."""
+    answers = cache(lambda: list(ask(model.exact(data))))
+    return lambda index: None if model.unknown_priors else lambda: answers()[index]
+
+
+def watched_cells(data: Counts, most: int) -> list[tuple[int, int]]:
+    """Up to `most` (document, word) cells, with frequent and rare words."""
+    documents = spread(data.shape[0], 3)
+    return [(d, w) for d in documents for w in frequent_and_rare(data.word_totals, most // len(documents))]
+
+
+def shared_quantities(model: TopicModel, data: Counts, items: str) -> list[Quantity]:
+    """Co-assignments of the `items` that `z` labels, topic shares, likelihoods, and unknown priors."""
+    size, topics = model.variables(data)["z"].shape[0], model.topics
+    chosen = pairs(size, 12)
+    together = batch(
+        model, data, lambda exact: list(map(event_moments, exact.coassignment(np.array(chosen))))
+    )
+
+    def pair(index: int, i: int, j: int) -> Quantity:
+        name = f"{items} {i + 1} and {j + 1} share a topic"
+        return Quantity(name, ("z",), lambda d: d["z"][:, i] == d["z"][:, j], together(index), event=True)
+
+    def unknown(name: str) -> Quantity:
+        return Quantity(name, (name,), lambda d: d[name], lambda: model.exact(data).moments(name))
+
+    def similarity(d: Draws) -> np.ndarray:
+        return np.square(np.einsum("nkw->nw", d["phi"]) / topics).sum(axis=1)
+
+    def fit_to_phi(d: Draws) -> np.ndarray:
+        return np.einsum("nkw,nkw->n", model.tables(data, d["z"])[1], d["phi"]) / max(data.tokens, 1)
+
+    def fit_to_theta(d: Draws) -> np.ndarray:
+        return (model.tables(data, d["z"])[0] * d["theta"]).reshape(len(d["z"]), -1).sum(axis=1) / max(
+            size, 1
+        )
+
+    collapsed = ("z", *model.unknown_priors)
+    return [
+        *(pair(index, i, j) for index, (i, j) in enumerate(chosen)),
+        *(_shares(model, data, size) if size else ()),
+        Quantity(
+            "log joint of words and z",
+            collapsed,
+            lambda d: model.log_joint(data, {n: d[n] for n in collapsed}),
+        ),
+        Quantity("log likelihood", ("theta", "phi"), lambda d: model.log_likelihood(data, d)),
+        Quantity(
+            "topics' concentration", ("phi",), lambda d: np.einsum("nkw,nkw->n", d["phi"], d["phi"]) / topics
+        ),
+        Quantity("average topic's concentration", ("phi",), similarity),
+        Quantity("mean phi of the tokens' own topics", ("z", "phi"), fit_to_phi),
+        Quantity("mean theta of the assigned topics", ("z", "theta"), fit_to_theta),
+        *map(unknown, model.unknown_priors),
+        *(_labelled(model, data) if model.labelled else ()),
+    ]
+
+
+def _shares(model: TopicModel, data: Counts, size: int) -> list[Quantity]:
+    """The shares of the items that the largest topics hold and, where labels have meaning, named topics."""
+
+    def of_totals(name: str, pick: Callable[[np.ndarray], np.ndarray]) -> Quantity:
+        def moments(exact: Any) -> list[Moments]:
+            totals, probability = exact.topic_totals()
+            shares = pick(totals) / size
+            mean = float(probability @ shares)
+            return [(mean, float(probability @ (shares - mean) ** 2))]
+
+        def evaluate(d: Draws) -> np.ndarray:
+            return pick(count_pairs(np.zeros(1, int), d["z"], (1, model.topics))[:, 0]) / size
+
+        return Quantity(name, ("z",), evaluate, batch(model, data, moments)(0))
+
+    def ranked(rank: int) -> Quantity:
+        name = ("largest", "second largest")[rank]
+        return of_totals(f"share of the {name} topic", lambda totals: np.sort(totals, axis=1)[:, -1 - rank])
+
+    def named(k: int) -> Quantity:
+        return of_totals(f"share of topic {k + 1}", lambda totals: totals[:, k])
+
+    labels = spread(model.topics, 3) if model.labelled else []
+    return [*map(ranked, range(min(model.topics - 1, 2))), *map(named, labels)]
+
+
+def _labelled(model: TopicModel, data: Counts) -> list[Quantity]:
+    word = int(data.word_totals.argmax())
+
+    def of_topic(k: int) -> list[Quantity]:
+        def weight(d: Draws) -> np.ndarray:
+            return d["theta"][..., k].reshape(len(d["theta"]), -1).mean(axis=1)
+
+        return [
+            Quantity(f"mean theta of topic {k + 1}", ("theta",), weight),
+            Quantity(
+                f"phi[topic {k + 1}, {data.vocabulary[word]}]", ("phi",), lambda d: d["phi"][:, k, word]
+            ),
+        ]
+
+    return [quantity for k in spread(model.topics, 3) for quantity in of_topic(k)]

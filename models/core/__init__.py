@@ -1,0 +1,1 @@
+"""What the models are built from: the table of counts, priors, distributions and shared base classes."""

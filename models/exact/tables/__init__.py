@@ -1,0 +1,1 @@
+"""Exact LDA by a dynamic programme over tables of topic counts."""

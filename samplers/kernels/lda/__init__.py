@@ -1,0 +1,1 @@
+"""The fast ways to draw from LDA's exact conditional."""

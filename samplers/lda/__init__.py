@@ -1,1 +1,0 @@
-"""Collapsed Gibbs for LDA: one exact conditional, and several ways to draw from it."""
