@@ -5,28 +5,26 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
 
-from bentcoin.analysis.fitting import fit
-from bentcoin.analysis.fitting.fit import has_topic_chains, held_out, require_unused
+from bentcoin.analysis.fitting.checkpoints import require_unused
+from bentcoin.analysis.fitting.methods import fit, held_out
+from bentcoin.analysis.fitting.records import TopicScore
 from bentcoin.analysis.fitting.result import Fit, with_scores
 from bentcoin.analysis.perplexity import Score, paired_difference, perplexity, scoring_methods
-from bentcoin.analysis.topics.records import NAN, TopicScore
-from bentcoin.analysis.topics.stored import last_topics
+from bentcoin.analysis.topics.estimates import Estimates
+from bentcoin.analysis.topics.records import NAN
 from bentcoin.comparisons.result import Result, provenance
-from bentcoin.formats import write_table
-from bentcoin.formats.storage.disk import PathLike
-from bentcoin.models import Counts, InputError, as_counts
+from bentcoin.formats import PathLike, write_table
+from bentcoin.models import Counts, InputError, Model, TopicModel, as_counts
 from bentcoin.models.core.priors import topic_count
-from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.running.workers import generator
+from bentcoin.samplers import Progress, Stream, generator, silent
 
 HELD_OUT_SHARE = 0.2
 SCORE = "completion"
-_STREAM = 2**30  # keeps the split apart from the chains' streams under the same seed
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, eq=False)
@@ -59,7 +57,7 @@ class TopicChoice(Result):
 
 
 def choose_topics(
-    model: Any,
+    model: Model,
     data: Any,
     topics: Sequence[int],
     *,
@@ -81,7 +79,7 @@ def choose_topics(
     checkpoint
         Each fit keeps a checkpoint beside this path, and all are removed at the end.
     **settings
-        `chains`, `warmup`, `draws`, `thin`, `max_sweeps` and `method`, as for `fit`.
+        `chains`, `warmup`, `draws`, `thin`, `max_sweeps`, `method` and `sampler`, as for `fit`.
 
     Examples
     --------
@@ -98,7 +96,7 @@ def choose_topics(
     shared: dict[str, Any] = {"seed": seed, "jobs": jobs, "executor": executor}
     paths: list[Path] = []
 
-    def fit_one(candidate: Any, table: Counts, name: str) -> Fit:
+    def fit_one(candidate: TopicModel, table: Counts, name: str) -> Fit:
         if checkpoint is not None:
             paths.append(Path(checkpoint).expanduser().with_suffix(f".{name}.npz"))
 
@@ -112,9 +110,10 @@ def choose_topics(
     facts = {}
     for size, candidate in models.items():
         result = fit_one(candidate, train, str(size))
-        scores[size] = perplexity(
-            candidate, last_topics(result.draws), scored, methods=[SCORE], progress=progress, **shared
-        )[SCORE]
+        fitted = cast(Estimates, result.estimates).by_chain()
+        scores[size] = perplexity(candidate, fitted, scored, methods=[SCORE], progress=progress, **shared)[
+            SCORE
+        ]
         facts[size] = _facts(result)
         if size == (best := min(scores, key=lambda k: scores[k].perplexity)):
             kept = with_scores(result, {SCORE: scores[size]}, scored)
@@ -126,7 +125,7 @@ def choose_topics(
         path.unlink(missing_ok=True)
     candidates = [_candidate(size, scores[size], scores[best], facts[size]) for size in models]
     return TopicChoice(
-        run=provenance(models[best], data, seed, **kept.run["settings"], topics=list(models)),
+        run=provenance(models[best], data, seed, **kept.run.settings, topics=list(models)),
         best=best,
         conclusion=_conclusion(best, candidates),
         score=SCORE,
@@ -136,12 +135,12 @@ def choose_topics(
     )
 
 
-def _models(model: Any, data: Counts, topics: Sequence[int]) -> dict[int, Any]:
+def _models(model: Model, data: Counts, topics: Sequence[int]) -> dict[int, TopicModel]:
     if not hasattr(model, "topics"):
         raise InputError(f"{type(model).__name__} has no topics to choose.")
     scoring_methods(model, data)
-    if not has_topic_chains(model):
-        raise InputError("Comparing numbers of topics needs the model's built-in sampler.")
+    if not isinstance(model, TopicModel):
+        raise InputError("Comparing numbers of topics needs LDA or the mixture.")
     if isinstance(model.alpha, tuple):
         raise InputError("Comparing numbers of topics needs one alpha for all topics.")
     if not isinstance(topics, Iterable) or not (sizes := sorted(set(map(topic_count, topics)))):
@@ -151,7 +150,7 @@ def _models(model: Any, data: Counts, topics: Sequence[int]) -> dict[int, Any]:
 
 def _split(data: Counts, seed: int) -> tuple[Counts, Counts]:
     """Hold out documents that are long enough to be completed."""
-    long_enough = generator(seed, _STREAM).permutation(np.flatnonzero(data.lengths >= 2))
+    long_enough = generator(seed, Stream.HELD_OUT_DOCUMENTS).permutation(np.flatnonzero(data.lengths >= 2))
     if long_enough.size < 3:
         raise InputError("Holding documents out needs at least three of two tokens or more. Give test data.")
     held = np.sort(long_enough[: max(2, round(HELD_OUT_SHARE * long_enough.size))])
@@ -160,9 +159,7 @@ def _split(data: Counts, seed: int) -> tuple[Counts, Counts]:
 
 def _facts(result: Fit) -> dict[str, Any]:
     def mean(name: str) -> float:
-        known = [
-            value for topic in result.topics if not topic.empty and np.isfinite(value := getattr(topic, name))
-        ]
+        known = [v for topic in result.topics if not topic.empty and np.isfinite(v := getattr(topic, name))]
         return float(np.mean(known)) if known else NAN
 
     run = {"status": result.convergence.status, "sweeps": result.convergence.sweeps}

@@ -112,11 +112,5 @@ def _lengths(lengths: np.ndarray) -> DocumentLengths:
     width = (longest - shortest) // LENGTH_BINS + 1
     documents = np.bincount((lengths - shortest) // width)
     edges = shortest + width * np.arange(documents.size + 1)
-    return DocumentLengths(
-        shortest,
-        float(np.median(lengths)),
-        float(lengths.mean()),
-        longest,
-        edges.tolist(),
-        documents.tolist(),
-    )
+    middle = float(np.median(lengths)), float(lengths.mean())
+    return DocumentLengths(shortest, *middle, longest, edges.tolist(), documents.tolist())

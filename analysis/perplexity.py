@@ -10,13 +10,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bentcoin.comparisons.result import UNLISTED
-from bentcoin.models import Counts, InputError, as_counts
-from bentcoin.models.core.limits import LIMITS, within_limit
+from bentcoin.formats.storage.results import UNLISTED
+from bentcoin.models import Counts, InputError, Model, as_counts
+from bentcoin.models.core.limits import LIMITS, whole, within_limit
 from bentcoin.models.protocol import Bayesian, Conjugate
-from bentcoin.samplers.heldout.blocks import blocks, part
-from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.running.workers import generator, whole, workers
+from bentcoin.samplers import Progress, Stream, generator, silent, workers
 
 LABELS = {
     "predictive": "The exact probability of every test token, a document at a time, at the fitted values.",
@@ -26,7 +24,6 @@ LABELS = {
     "fold_in": "Topic proportions are fitted to the very tokens that are then scored, so this flatters the "
     "model and is no held-out score.",
 }
-_STREAM = 2**31  # keeps these random streams apart from the chains' under the same seed
 
 type _Family = Literal["one topic each", "mixed", "mixed, no prior"]
 type _Topics = tuple[np.ndarray, np.ndarray]
@@ -71,7 +68,7 @@ class Difference(NamedTuple):
     standard_error: float
 
 
-def scoring_methods(model: Any, test: Counts) -> tuple[str, ...]:
+def scoring_methods(model: Model, test: Counts) -> tuple[str, ...]:
     """The scores that the model has, its main one first, or `InputError` if it has none."""
     family = _family(model, test)
     if family == "mixed, no prior":
@@ -85,7 +82,7 @@ def scoring_methods(model: Any, test: Counts) -> tuple[str, ...]:
 
 
 def perplexity(
-    model: Any,
+    model: Model,
     fitted: Sequence[FittedTopics],
     test: Any,
     *,
@@ -131,7 +128,7 @@ def perplexity(
     chains = [_checked(model, family, state, test) for state in fitted]
     tables: dict[str, tuple[Counts, ...]] = dict.fromkeys(chosen, (test,))
     if "completion" in tables:
-        tables["completion"] = halves(test, generator(seed, _STREAM))
+        tables["completion"] = halves(test, generator(seed, Stream.SCORES))
     scores = {}
     with workers(executor, jobs) as pool:
         for method, used in tables.items():
@@ -156,7 +153,7 @@ def paired_difference(a: Score, b: Score) -> Difference:
 
 
 def infer_proportions(
-    model: Any, fitted: FittedTopics, data: Any, *, seed: int = 0, draws: int = 200
+    model: Model, fitted: FittedTopics, data: Any, *, seed: int = 0, draws: int = 200
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """New documents' topic proportions and the ends of 90% credible intervals, each documents × topics.
 
@@ -171,7 +168,7 @@ def infer_proportions(
     >>> infer_proportions(LDA(2, alpha=1.0), topics, [[3, 0], [0, 0]])[0].tolist()
     [[0.8, 0.2], [0.5, 0.5]]
     """
-    from bentcoin.samplers.heldout import lda, mixture, plsa
+    from bentcoin.samplers.heldout import lda, mixture, plsa, split
 
     data = as_counts(data)
     family = _family(model, data)
@@ -180,19 +177,18 @@ def infer_proportions(
     memory = 8 * size * (3 * data.shape[0] + 4 * whole(draws, "draws", 1))
     within_limit("bytes of memory", memory, "The proportions", "Take fewer documents or draws at a time.")
     out = np.full((3, data.shape[0], size), np.nan)
-    for index, rows in enumerate(blocks(data, size, draws)):
-        rng = generator(seed, _STREAM + 1, index)
+    for index, rows in enumerate(split.blocks(data, size, draws)):
+        rng = generator(seed, Stream.PROPORTIONS, index)
         if family == "mixed":
-            out[:, rows] = lda.proportions(topics, draws, part(data, rows), rng)
+            out[:, rows] = lda.proportions(topics, draws, split.part(data, rows), rng)
         else:
-            out[0, rows] = (mixture if family == "one topic each" else plsa).proportions(
-                topics, part(data, rows)
-            )
+            infer = mixture.proportions if family == "one topic each" else plsa.proportions
+            out[0, rows] = infer(topics, split.part(data, rows))
     _require_possible(out[0].sum(axis=1), data)
     return out[0], out[1], out[2]
 
 
-def _family(model: Any, data: Counts) -> _Family:
+def _family(model: Model, data: Counts) -> _Family:
     """How the model gives a document its topics, as the axes of its variables show."""
     if isinstance(model, Conjugate):
         return "one topic each"
@@ -204,7 +200,7 @@ def _family(model: Any, data: Counts) -> _Family:
     raise InputError(f"{type(model).__name__} has no word distributions to apply to new documents.")
 
 
-def _checked(model: Any, family: _Family, fitted: FittedTopics, data: Counts) -> _Topics:
+def _checked(model: Model, family: _Family, fitted: FittedTopics, data: Counts) -> _Topics:
     """Phi as words × topics, and alpha or the weights: all that the kernels read, and they check nothing."""
     name, size = "alpha" if family == "mixed" else "weights", getattr(model, "topics", 1)
     phi, prior = np.asarray(fitted.phi, np.float64), np.array(getattr(fitted, name), np.float64)
@@ -241,13 +237,13 @@ def _tasks(
     family: _Family, method: str, chains: Sequence[_Topics], tables: Sequence[Counts], seed: int
 ) -> list[Callable[[], np.ndarray]]:
     """Picklable calls that give each document's log probability, chain by chain."""
-    from bentcoin.samplers.heldout import lda, mixture
+    from bentcoin.samplers.heldout import lda, mixture, split
 
-    cuts = blocks(tables[-1], chains[0][1].size, lda.DRAWS if family == "mixed" else 1)
-    parts = [[part(table, rows) for table in tables] for rows in cuts]
+    cuts = split.blocks(tables[-1], chains[0][1].size, lda.DRAWS if family == "mixed" else 1)
+    parts = [[split.part(table, rows) for table in tables] for rows in cuts]
     if family != "mixed":
         return [partial(getattr(mixture, method), topics, *block) for topics in chains for block in parts]
-    stream = partial(generator, seed, _STREAM, list(LABELS).index(method))
+    stream = partial(generator, seed, Stream.SCORES, list(LABELS).index(method))
     return [
         partial(getattr(lda, method), topics, *block, stream(chain, index))
         for chain, topics in enumerate(chains)

@@ -30,7 +30,8 @@ from bentcoin.samplers import sampler_for
 from bentcoin.samplers.functions.peers import tomotopy_model
 from bentcoin.samplers.protocol import silent
 from bentcoin.samplers.registry import optimiser_for
-from bentcoin.samplers.running.chains import run_chains, start_chains
+from bentcoin.samplers.running.chains import Chains, start_chains
+from bentcoin.samplers.running.lengths import Lengths
 from bentcoin.samplers.running.processes import processes
 
 
@@ -187,17 +188,11 @@ def effective_draws(options):
         nuts, shared = PyMCRun(case.model, case.data), case.model.quantities(case.data)
         shared = [quantity for quantity in shared if "z" not in quantity.needs]
         with ThreadPoolExecutor(1) as thread:
-            gibbs = partial(
-                run_chains,
-                case.model,
-                case.data,
-                sampler_for(case.model),
-                chains=4,
-                warmup=500,
-                draws=2000,
-                thin=1,
-                executor=thread,
-            )
+
+            def gibbs(seed, case=case, thread=thread):
+                chains = Chains(sampler_for(case.model), case.model, case.data, 4, seed, thread)
+                return chains.run(Lengths(500, 2000, 1))
+
             gibbs(seed=0), nuts.sample(1, 10, 10, np.random.default_rng(0), silent)  # compile
             for seed in range(options.repeats):
                 seconds, draws = timed(partial(gibbs, seed=seed))

@@ -6,20 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from bentcoin.cli import options
 from bentcoin.cli.job import exit_status, job, say
-from bentcoin.cli.options import (
-    DataName,
-    Engines,
-    ModelName,
-    Output,
-    Priors,
-    Reading,
-    Running,
-    Sampling,
-    Tolerance,
-    option,
-    with_groups,
-)
+from bentcoin.cli.options import Output, Priors, Problem, Reading, Running, Sampling, option, with_groups
 
 app = typer.Typer(
     help="Discrete and topic models with exact answers, fast samplers, and checks for any sampler.",
@@ -36,8 +25,8 @@ Folder = Annotated[Path, typer.Argument(metavar="FOLDER", help="The output folde
 @with_groups
 def report(
     *,
-    engines: Engines = "numba,pymc",
-    tolerance: Tolerance = 0.1,
+    engines: options.Engines = "numba,pymc",
+    tolerance: options.Tolerance = 0.1,
     sampling: Sampling,
     running: Running,
     output: Output,
@@ -56,13 +45,13 @@ def report(
 @app.command()
 @with_groups
 def compare(
-    model: ModelName,
-    data: DataName,
+    problem: Problem,
     *,
-    engines: Engines = "numba,pymc",
-    tolerance: Tolerance = 0.1,
-    priors: Priors,
-    reading: Reading,
+    engines: options.Engines = "numba,pymc",
+    tolerance: Annotated[
+        float | None, option("The largest error a pass may miss; 0.1 SD by default.")
+    ] = None,
+    sampler: options.SamplerName = None,
     sampling: Sampling,
     running: Running,
     output: Output,
@@ -70,68 +59,52 @@ def compare(
     """Set the exact answer, PyMC and our numba sampler side by side."""
     with job(output, "bentcoin-compare", "draws.nc") as run:
         from bentcoin import comparisons
-        from bentcoin.cli.inputs import load_data, load_model
-        from bentcoin.formats import write_draws
 
-        result = comparisons.compare(
-            load_model(model, priors, data),
-            load_data(data, reading),
-            engines=engines,
-            tolerance=tolerance,
-            **vars(sampling),
-            **run.settings(running),
+        settings = vars(sampling) | run.settings(running)
+        run.finish(
+            comparisons.compare(
+                *problem.load(), engines=engines, tolerance=tolerance, sampler=sampler, **settings
+            )
         )
-        tree = result.draws
-        run.finish(result, {} if tree is None else {"draws.nc": lambda path: write_draws(path, tree)})
 
 
 @app.command()
 @with_groups
 def evidence(
-    model: ModelName,
-    data: DataName,
+    problem: Problem,
     *,
-    estimate: Annotated[
-        bool, option("", "Estimate it even where the exact value is in reach.", "--estimate")
-    ] = False,
-    bounds: Annotated[
-        bool, option("", "Bound it from both sides, on data simulated to the shape of DATA.", "--bounds")
-    ] = False,
+    estimate: Annotated[bool, option("Estimate it even if it could be exact.", "--estimate")] = False,
+    bounds: Annotated[bool, option("Bound it, on data simulated like DATA.", "--bounds")] = False,
     target: Annotated[float, typer.Option(help="The standard error to reach, in nats.")] = 0.1,
     seconds: Annotated[
-        float, typer.Option(help="The most work to spend on an estimate, in seconds of one core.")
+        float, typer.Option(help="The most work for an estimate, in seconds of one core.")
     ] = 60,
-    priors: Priors,
-    reading: Reading,
     running: Running,
     output: Output,
 ) -> None:
     """Give the log evidence: exact where that is in reach, and otherwise an estimate with its error."""
     with job(output, None) as run:
         from bentcoin import comparisons
-        from bentcoin.cli.inputs import load_data, load_model, several_topics
+        from bentcoin.cli import inputs
+        from bentcoin.models.core.limits import refuse_unused
 
-        first, topics = (priors, None) if bounds else several_topics(priors)
-        problem = load_model(model, first, data), load_data(data, reading)
         settings = {"target": target, "seconds": seconds, **run.settings(running)}
         if bounds:
-            run.finish(comparisons.bound_evidence(*problem, **settings))
-        run.finish(comparisons.evidence(*problem, estimate=estimate, topics=topics, **settings))
+            refuse_unused("Bounds are always estimated", estimate=estimate or None)
+            run.finish(comparisons.bound_evidence(*problem.load(), **settings))
+        first, topics = inputs.several_topics(problem)
+        run.finish(comparisons.evidence(*first.load(), estimate=estimate, topics=topics, **settings))
 
 
 @app.command()
 @with_groups
 def fit(
-    model: ModelName,
-    data: DataName,
+    problem: Problem,
     *,
-    test: Annotated[str | None, option("", "Held-out documents to score.")] = None,
-    method: Annotated[str | None, option("", "em, for a point fit of the mixture.")] = None,
-    max_sweeps: Annotated[
-        int | None, option("Sampling", "The budget of a run whose length is not given.")
-    ] = None,
-    priors: Priors,
-    reading: Reading,
+    test: Annotated[str | None, option("Held-out documents to score.")] = None,
+    method: Annotated[str | None, option("em, for a point fit of the mixture.")] = None,
+    sampler: options.SamplerName = None,
+    max_sweeps: Annotated[int | None, option("The budget of a run whose length is not given.")] = None,
     sampling: Sampling,
     running: Running,
     output: Output,
@@ -140,89 +113,73 @@ def fit(
     from bentcoin import analysis
 
     with job(output, "bentcoin-fit", *analysis.TopicChoice.file_names) as run:
-        from bentcoin.cli.inputs import load_data, load_model, several_topics
+        from bentcoin.analysis.fitting.checkpoints import require_unused
+        from bentcoin.analysis.fitting.methods import keeps_checkpoints
+        from bentcoin.cli import inputs
 
         assert run.folder is not None
-        first, topics = several_topics(priors)
-        problem = load_model(model, first, data), load_data(data, reading)
-        # Frequency limits belong to the training data; test words are matched to what they leave.
-        held_out = (
-            None
-            if test is None
-            else load_data(test, replace(reading, stop_words=None, min_count=1, max_share=1.0))
-        )
-        settings: dict[str, Any] = {
-            "test": held_out,
-            "method": method,
-            "max_sweeps": max_sweeps,
-            "checkpoint": run.folder.checkpoint,
-        }
-        settings |= vars(sampling) | run.settings(running)
-        result = (
-            analysis.choose_topics(*problem, topics, **settings)
-            if topics
-            else analysis.fit(*problem, **settings)
-        )
-        run.finish(result, result.files())
+        first, topics = inputs.several_topics(problem)
+        (model, data), settings = first.load(), vars(sampling) | run.settings(running)
+        settings |= {"method": method, "max_sweeps": max_sweeps, "sampler": sampler}
+        if test is not None:  # frequency limits belong to the training data, and test words are matched to it
+            settings["test"] = inputs.load_data(
+                test, replace(problem.reading, stop_words=None, min_count=1, max_share=1.0)
+            )
+        if keeps_checkpoints(model, method, sampler):
+            settings["checkpoint"] = run.folder.checkpoint
+        else:
+            require_unused(run.folder.checkpoint)
+        if topics:
+            run.finish(analysis.choose_topics(model, data, topics, **settings))
+        run.finish(analysis.fit(model, data, **settings))
 
 
 @app.command()
 @with_groups
 def check(
-    model: ModelName,
-    data: DataName,
+    problem: Problem,
     files: Annotated[
         list[Path],
         typer.Argument(metavar="FILE...", help="ArviZ netCDF, CmdStan CSV, CODA, or CSV from R or pandas."),
     ],
     *,
-    rename: Annotated[list[str] | None, option("", "THEIRS=OURS, to rename a variable.", "--map")] = None,
-    labels_from: Annotated[
-        int | None, option("", "0 or 1, if the draws do not show where their labels start.")
-    ] = None,
-    tolerance: Tolerance = 0.1,
-    priors: Priors,
-    reading: Reading,
+    rename: Annotated[list[str] | None, option("THEIRS=OURS, to rename a variable.", "--map")] = None,
+    labels_from: Annotated[int | None, option("0 or 1, if the draws do not show where labels start.")] = None,
+    tolerance: options.Tolerance = 0.1,
     running: Running,
     output: Output,
 ) -> None:
     """Judge draws that another program wrote. Every prior must be given."""
     with job(output, "bentcoin-check") as run:
         from bentcoin import comparisons
-        from bentcoin.cli.inputs import load_data, load_model, pairs
+        from bentcoin.cli import inputs
 
-        names = pairs((part for text in rename or () for part in text.split(",")), "--map")
-        result = comparisons.check(
-            load_model(model, priors, data, explicit=True),
-            load_data(data, reading),
-            files,
-            rename=names,
-            labels_from=labels_from,
-            tolerance=tolerance,
-            **run.settings(running),
-        )
-        run.finish(result)
+        names = inputs.pairs((part for text in rename or () for part in text.split(",")), "--map")
+        settings: dict[str, Any] = {
+            "rename": names,
+            "labels_from": labels_from,
+            "tolerance": tolerance,
+        } | run.settings(running)
+        run.finish(comparisons.check(*problem.load(explicit=True), files, **settings))
 
 
 @app.command()
 @with_groups
 def audit(
-    model: ModelName,
+    model: options.ModelName,
     sampler: Annotated[
         str,
         typer.Argument(
             metavar="SAMPLER",
-            help="file.py:function, module:function, bentcoin, tomotopy, lda-package or sklearn.",
+            help="file.py:function, module:function, bentcoin, or a name such as textbook or tomotopy.",
         ),
     ],
     *,
-    data: Annotated[
-        str | None, option("", "Audit on these data at the given priors, not on the audit's own cases.")
-    ] = None,
-    case: Annotated[str | None, option("", "Run only this one of the audit's cases.")] = None,
-    skip: Annotated[str, option("", "Any of conditional,invariance,geweke,calibration,scale.")] = "",
+    data: Annotated[str | None, option("Audit on these data and priors, not the built-in cases.")] = None,
+    case: Annotated[str | None, option("Run only this one of the audit's cases.")] = None,
+    skip: Annotated[str, option("Any of conditional,invariance,geweke,calibration,scale.")] = "",
     timeout: Annotated[float, typer.Option(help="Seconds after which a call counts as a hang.")] = 120,
-    tolerance: Tolerance = 0.01,
+    tolerance: options.Tolerance = 0.01,
     priors: Priors,
     reading: Reading,
     running: Running,
@@ -231,75 +188,64 @@ def audit(
     """Test a sampler's code on cases chosen to magnify bugs."""
     with job(output, "bentcoin-audit") as run:
         from bentcoin import comparisons
-        from bentcoin.cli.inputs import load_data, load_model
+        from bentcoin.cli import inputs
 
-        if data is None and priors != Priors():
-            say("The audit's cases bring their own priors, except Gamma ones. To use yours, add --data.")
-        result = comparisons.audit(
-            load_model(model, priors, data, topics=2) if data is None else load_model(model, priors, data),
-            sampler,
-            data=None if data is None else load_data(data, reading),
-            case=case,
-            skip=skip.replace(",", " ").split(),
-            timeout=timeout,
-            tolerance=tolerance,
-            notify=say,
-            **run.settings(running),
+        built, counts = Problem(model, data, priors, reading).load() if data else (None, None)
+        settings: dict[str, Any] = {
+            "case": case,
+            "skip": skip.replace(",", " ").split(),
+            "timeout": timeout,
+            "notify": say,
+        }
+        settings |= {"data": counts, "tolerance": tolerance} | run.settings(running)
+        run.finish(
+            comparisons.audit(built or inputs.model_to_audit(model, priors, reading), sampler, **settings)
         )
-        run.finish(result)
 
 
 @app.command()
 @with_groups
 def export(
-    model: ModelName,
-    data: DataName,
+    problem: Problem,
     *,
     chains: Annotated[int, typer.Option(help="Chains of exact draws.")] = 10,
     draws: Annotated[int, typer.Option(help="Exact draws per chain.")] = 1000,
     seed: Annotated[int, typer.Option(help="The seed.")] = 0,
-    priors: Priors,
-    reading: Reading,
     output: Output,
 ) -> None:
     """Write data for Stan and JAGS, reference values, and exact draws."""
     with job(output, "bentcoin-export", "data.json", "data.R", "draws.nc") as run:
         from bentcoin import comparisons
-        from bentcoin.cli.inputs import load_data, load_model
 
-        problem = load_model(model, priors, data), load_data(data, reading)
-        result = comparisons.export(
-            *problem, name=Path(data).stem[:40] or "data", chains=chains, draws=draws, seed=seed
-        )
-        run.finish(result, result.files())
+        name = Path(problem.data).stem[:40] or "data"
+        run.finish(comparisons.export(*problem.load(), name=name, chains=chains, draws=draws, seed=seed))
 
 
 @app.command()
 @with_groups
-def describe(data: DataName, *, reading: Reading, output: Output) -> None:
+def describe(data: options.DataName, *, reading: Reading, output: Output) -> None:
     """Give a corpus's sizes and frequent words, and with -o its Zipf plot."""
     with job(output, None) as run:
         from bentcoin import analysis
-        from bentcoin.cli.inputs import load_data
+        from bentcoin.cli import inputs
 
-        run.finish(analysis.describe(load_data(data, reading)))
+        run.finish(analysis.describe(inputs.load_data(data, reading)))
 
 
 @app.command()
 @with_groups
-def transform(folder: Folder, data: DataName, *, reading: Reading) -> None:
+def transform(folder: Folder, data: options.DataName, *, reading: Reading) -> None:
     """Print new documents' topic proportions under a saved fit, as CSV."""
     with exit_status():
         from tempfile import TemporaryDirectory
 
         from bentcoin.analysis import load_fit
-        from bentcoin.cli.inputs import load_data
+        from bentcoin.cli import inputs
         from bentcoin.formats import write_table
 
         with TemporaryDirectory() as scratch:
-            write_table(
-                table := Path(scratch, "table.csv"), load_fit(folder).transform(load_data(data, reading))
-            )
+            proportions = load_fit(folder).transform(inputs.load_data(data, reading))
+            write_table(table := Path(scratch, "table.csv"), proportions)
             print(table.read_text("utf-8-sig"), end="")
 
 
@@ -310,9 +256,8 @@ def render(folder: Folder) -> None:
         from bentcoin import reports
         from bentcoin.formats import read_results
 
-        typer.echo(
-            reports.render(read_results(folder / "results.json" if folder.is_dir() else folder)).encode()
-        )
+        results = read_results(folder / "results.json" if folder.is_dir() else folder)
+        typer.echo(reports.render(results).encode())
 
 
 @app.command()

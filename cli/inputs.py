@@ -1,15 +1,16 @@
 """From the words on the command line to a model and its data."""
 
-import dataclasses
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-from bentcoin.cli.options import Priors, Reading
+from bentcoin.cli.options import Priors, Problem, Reading
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.formats import read_counts
 from bentcoin.formats.storage.folder import hides_builtin
-from bentcoin.models import MODELS, Case, Counts, InputError, Model
-from bentcoin.models.core.naming import build_model, parse_prior
+from bentcoin.models import MODELS, Case, Counts, InputError, Model, refuse_unused
+from bentcoin.models.core.naming import build_model, parse_prior, prior_names
+from bentcoin.models.protocol import unknown_priors
 from bentcoin.samplers.functions.loading import load_object
 
 
@@ -38,17 +39,17 @@ def load_data(name: str, reading: Reading) -> Counts:
     return case.data
 
 
-def several_topics(priors: Priors) -> tuple[Priors, tuple[int, ...] | None]:
-    """Split `--topics 5,10,20` into the priors with its first number, and the whole list."""
-    numbers = parse_prior(priors.topics) if priors.topics else None
+def several_topics(problem: Problem) -> tuple[Problem, tuple[int, ...] | None]:
+    """Split `--topics 5,10,20` into the problem with its first number, and the whole list."""
+    numbers = parse_prior(problem.priors.topics) if problem.priors.topics else None
     if not isinstance(numbers, tuple):
-        return priors, None
-    return dataclasses.replace(priors, topics=str(numbers[0])), numbers
+        return problem, None
+    return replace(problem, priors=replace(problem.priors, topics=str(numbers[0]))), numbers
 
 
 def load_model(
     name: str, priors: Priors, data: str | None = None, *, explicit: bool = False, **defaults: Any
-) -> Any:
+) -> Model:
     """The model with its priors. A built-in case supplies those that are not given.
 
     With `explicit`, no prior is left to its default: draws judged under other priors would fail unjustly.
@@ -58,7 +59,7 @@ def load_model(
             f"There is no model {name!r}. Choose from {', '.join(MODELS)}, or give file.py:Class."
         )
     kind = load_object(name) if ":" in name else MODELS[name.lower()]
-    fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    fields = prior_names(kind)
     given = {field: value for field, value in defaults.items() if field in fields}
     if (case := _case(data)) and type(case.model) is kind:
         given |= vars(case.model)
@@ -70,4 +71,14 @@ def load_model(
     model = build_model(kind, given)
     if not isinstance(model, Model):
         raise InputError(f"{name} is not a model: it needs the methods variables and to_pymc.")
+    return model
+
+
+def model_to_audit(name: str, priors: Priors, reading: Reading) -> Model:
+    """The model for the audit's own cases. They bring their priors, and keep only unknown ones."""
+    model = load_model(name, priors, topics=2)
+    fixed = {field: text for field, text in vars(priors).items() if field not in unknown_priors(model)}
+    read = {field: value for field, value in vars(reading).items() if value != getattr(Reading(), field)}
+    if hasattr(model, "audit_cases"):
+        refuse_unused("Without --data the audit's cases bring their own data and priors", **fixed, **read)
     return model

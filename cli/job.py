@@ -3,14 +3,16 @@
 import shlex
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from bentcoin.cli.options import Output, Running
+
+if TYPE_CHECKING:
+    from bentcoin.comparisons.result import Result
 
 STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 BAD_INPUT, INTERNAL_ERROR, INTERRUPTED = 2, 4, 130
@@ -45,9 +47,7 @@ def exit_status() -> Iterator[None]:
     except BrokenPipeError:  # the reader has gone, as `head` does; typer ends quietly
         raise
     except Exception:
-        say(
-            f"{traceback.format_exc()}Internal error: this is a fault in bentcoin, or in a model of your own."
-        )
+        say(f"{traceback.format_exc()}Internal error: a fault in bentcoin, or in a model of your own.")
         raise typer.Exit(INTERNAL_ERROR) from None
 
 
@@ -105,22 +105,23 @@ class Job:
 
         return update
 
-    def finish(
-        self, result: Any, files: Mapping[str, Callable[[Path], None]] | None = None, **extra: Any
-    ) -> None:
+    def finish(self, result: "Result", **extra: Any) -> None:
         """Write the outputs, print the result, and exit with the verdict's status."""
         from bentcoin.formats import results_text, write_results
 
-        record = result.to_json() | {"command": shlex.join(["bentcoin", *sys.argv[1:]]), **extra}
+        record: dict[str, Any] = result.to_json() | {
+            "command": shlex.join(["bentcoin", *sys.argv[1:]]),
+            **extra,
+        }
         if self.folder:
-            files = {**(files or {}), "results.json": lambda path: write_results(path, record)}
+            files = {**result.files(), "results.json": lambda path: write_results(path, record)}
             if not self._output.no_report:
                 from bentcoin.reports import write_report
 
                 files["index.html"] = lambda path: write_report(record, path)
             self.folder.publish(files)
         self._bars.close()
-        for note in (record.get("data") or {}).get("notes", ()):
+        for note in result.run.data.notes if result.run.data else ():
             say(note)
         print(results_text(record).rstrip() if self._output.json else result.summary(), flush=True)
         if self.folder:

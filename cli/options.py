@@ -1,19 +1,27 @@
 """Groups of options that several commands share."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+if TYPE_CHECKING:
+    from bentcoin.models import Counts, Model
 
-def option(panel: str, text: str, *names: str) -> Any:
+
+def option(text: str, *names: str, panel: str | None = None) -> Any:
     """An option with its help, under a heading."""
-    return typer.Option(*names, help=text, rich_help_panel=panel or None, show_default=False)
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False)
+
+
+_prior, _read, _sample, _out = (
+    partial(option, panel=name) for name in ("Priors", "Reading", "Sampling", "Output")
+)
 
 
 ModelName = Annotated[
@@ -29,9 +37,8 @@ DataName = Annotated[
         metavar="DATA", help="A file or folder, a built-in case's name, kos, nips, or tosses such as HHTH."
     ),
 ]
-Tolerance = Annotated[
-    float, typer.Option(help="The largest error that a pass may leave unseen, in posterior SDs.")
-]
+Tolerance = Annotated[float, typer.Option(help="The largest error a pass may miss, in posterior SDs.")]
+SamplerName = Annotated[str | None, _sample("Another sampler, such as textbook, or file.py:function.")]
 Engines = Annotated[str, typer.Option(help="Which engines to run.")]
 
 
@@ -40,57 +47,45 @@ class Priors:
     """The model's fields."""
 
     topics: Annotated[
-        str | None, option("Priors", "The number of topics. fit and evidence compare several: 5,10,20.")
+        str | None, _prior("The number of topics. fit and evidence compare several: 5,10,20.")
     ] = None
-    alpha: Annotated[
-        str | None, option("Priors", "Per component: 0.1, or 2,0.5, or gamma(2,1) to learn it.")
-    ] = None
-    beta: Annotated[str | None, option("Priors", "Per component, written like --alpha.")] = None
-    prior_fair: Annotated[
-        str | None, option("Priors", "A coin's chance of being fair: 0.8, or beta(8,2).")
-    ] = None
-    prior: Annotated[list[str] | None, option("Priors", "NAME=VALUE, for a field of your own model.")] = None
+    alpha: Annotated[str | None, _prior("Per component: 0.1, or 2,0.5, or gamma(2,1) to learn it.")] = None
+    beta: Annotated[str | None, _prior("Per component, written like --alpha.")] = None
+    prior_fair: Annotated[str | None, _prior("A coin's chance of being fair: 0.8, or beta(8,2).")] = None
+    prior: Annotated[list[str] | None, _prior("NAME=VALUE, for a field of your own model.")] = None
 
 
 @dataclass(frozen=True)
 class Reading:
     """The arguments of `read_counts`."""
 
-    vocab: Annotated[str | None, option("Reading", "A file of one word per line.")] = None
-    format: Annotated[
-        str | None, option("Reading", "The format, if the name and first lines do not tell it.")
-    ] = None
-    column: Annotated[str | None, option("Reading", "The heading or number of a table's column of text.")] = (
-        None
-    )
-    stop_words: Annotated[str | None, option("Reading", "Words to drop: a file, or english.")] = None
-    min_count: Annotated[int, option("Reading", "Drop words seen fewer times than this.")] = 1
-    max_share: Annotated[float, option("Reading", "Drop words found in a larger share of the documents.")] = (
-        1.0
-    )
+    vocab: Annotated[str | None, _read("A file of one word per line.")] = None
+    format: Annotated[str | None, _read("The format, if the name and first lines do not tell it.")] = None
+    column: Annotated[str | None, _read("The heading or number of a table's column of text.")] = None
+    stop_words: Annotated[str | None, _read("Words to drop: a file, or english.")] = None
+    min_count: Annotated[int, _read("Drop words seen fewer times than this.")] = 1
+    max_share: Annotated[float, _read("Drop words found in a larger share of the documents.")] = 1.0
 
 
 @dataclass(frozen=True)
 class Sampling:
     """How long to sample."""
 
-    chains: Annotated[int, option("Sampling", "How many chains; 4 by default.")] = 4
-    warmup: Annotated[int | None, option("Sampling", "Sweeps to discard from each chain.")] = None
-    draws: Annotated[
-        int | None, option("Sampling", "Draws to keep from each chain; by default, as many as needed.")
-    ] = None
-    thin: Annotated[int | None, option("Sampling", "Sweeps between kept draws.")] = None
+    chains: Annotated[int, _sample("How many chains; 4 by default.")] = 4
+    warmup: Annotated[int | None, _sample("Sweeps to discard from each chain.")] = None
+    draws: Annotated[int | None, _sample("Draws to keep from each chain; by default, as many as needed.")] = (
+        None
+    )
+    thin: Annotated[int | None, _sample("Sweeps between kept draws.")] = None
 
 
 @dataclass(frozen=True)
 class Running:
     """Where the randomness comes from, and where the work is done."""
 
-    seed: Annotated[int, option("Sampling", "The seed; 0 by default.")] = 0
-    jobs: Annotated[int | None, option("Sampling", "Tasks at once; one per core by default.")] = None
-    scheduler: Annotated[
-        str | None, option("Sampling", "Run the tasks on the Dask scheduler at this address.")
-    ] = None
+    seed: Annotated[int, _sample("The seed; 0 by default.")] = 0
+    jobs: Annotated[int | None, _sample("Tasks at once; one per core by default.")] = None
+    scheduler: Annotated[str | None, _sample("Run the tasks on the Dask scheduler at this address.")] = None
 
 
 @dataclass(frozen=True)
@@ -98,31 +93,54 @@ class Output:
     """What is written, and where."""
 
     out: Annotated[
-        Path | None, option("Output", "The folder for index.html, results.json and any draws.", "--out", "-o")
+        Path | None, _out("The folder for index.html, results.json and any draws.", "--out", "-o")
     ] = None
-    no_report: Annotated[bool, option("Output", "Write no page.", "--no-report")] = False
-    json: Annotated[
-        bool, option("Output", "Print results.json, and nothing else, on standard output.", "--json")
-    ] = False
+    no_report: Annotated[bool, _out("Write no page.", "--no-report")] = False
+    json: Annotated[bool, _out("Print results.json, and nothing else, on standard output.", "--json")] = False
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A model and its data."""
+
+    model: ModelName
+    data: DataName
+    priors: Priors
+    reading: Reading
+
+    def load(self, explicit: bool = False) -> "tuple[Model, Counts]":
+        """Build the one and read the other."""
+        from bentcoin.cli.inputs import load_data, load_model
+
+        return load_model(self.model, self.priors, self.data, explicit=explicit), load_data(
+            self.data, self.reading
+        )
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer each group's fields as options, and hand the command the groups."""
-    parameters = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: p.annotation for name, p in parameters.items() if dataclasses.is_dataclass(p.annotation)
-    }
-    flat = [p for name, p in parameters.items() if name not in groups]
-    flat += [p for group in groups.values() for p in inspect.signature(group).parameters.values()]
 
-    @functools.wraps(command)
-    def wrapper(**values: Any) -> None:
-        built = {
-            name: group(*(values.pop(f.name) for f in dataclasses.fields(group)))
-            for name, group in groups.items()
-        }
-        command(**values, **built)
+    def parameters(group: Any) -> list[inspect.Parameter]:
+        return list(inspect.signature(group).parameters.values())
 
-    vars(wrapper)["__signature__"] = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    def leaves(p: inspect.Parameter) -> list[inspect.Parameter]:
+        return (
+            [leaf for q in parameters(p.annotation) for leaf in leaves(q)]
+            if is_dataclass(p.annotation)
+            else [p]
+        )
+
+    def call(group: Any, values: dict[str, Any]) -> Any:
+        own = parameters(group)
+        return group(
+            **{
+                p.name: call(p.annotation, values) if is_dataclass(p.annotation) else values[p.name]
+                for p in own
+            }
+        )
+
+    flat = [leaf.replace(kind=leaf.KEYWORD_ONLY) for p in parameters(command) for leaf in leaves(p)]
+    wrapper = functools.wraps(command)(lambda **values: call(command, values))
+    vars(wrapper)["__signature__"] = inspect.Signature(flat)
     wrapper.__annotations__ = {p.name: p.annotation for p in flat}
     return wrapper

@@ -18,12 +18,10 @@ def builtin_cases() -> dict[str, Case]:
     LDA(topics=2, alpha=1.0, beta=0.5)
     """
     listed = json.loads(files(__package__).joinpath("cases.json").read_text("utf-8"))
-    return {
-        entry["name"]: Case(
-            entry["name"],
-            build_model(MODELS[entry["model"]], entry["priors"]),
-            Counts(entry["counts"], entry.get("words")),
-            entry["description"],
-        )
-        for entry in listed
-    }
+    return {entry["name"]: _case(**entry) for entry in listed}
+
+
+def _case(
+    name: str, model: str, priors: dict, description: str, counts: list, words: list | None = None
+) -> Case:
+    return Case(name, build_model(MODELS[model], priors), Counts(counts, words), description)

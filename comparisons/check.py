@@ -6,23 +6,20 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
-from bentcoin.comparisons.engines.runs import Lengths, run_ours
+from bentcoin.comparisons.engines.runs import run_ours
 from bentcoin.comparisons.judging.arrange import arrange
 from bentcoin.comparisons.judging.judge import Rules
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Check, Judgement
 from bentcoin.formats import StoredDraws, read_draws
-from bentcoin.models import Draws, InputError, as_counts
-from bentcoin.models.protocol import Derives
-from bentcoin.samplers import sampler_for
+from bentcoin.models import Draws, InputError, Model, as_counts, refuse_unused, whole
+from bentcoin.samplers import Progress, Settings, sampler_for, silent, workers
 from bentcoin.samplers.functions.conform import conform, first_label
-from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.running.workers import whole, workers
 
 
 def check(
-    model: Any,
+    model: Model,
     data: Any,
     draws: Any,
     *,
@@ -63,35 +60,30 @@ def check(
     variables = model.variables(data)
     arrays, assumptions = arrange(stored, variables, data, rename or {})
     first = first_label(arrays, variables) if labels_from is None else labels_from
-    arrays = conform(arrays, variables, next(iter(arrays.values())).shape[:2], first or 0)
-    if isinstance(model, Derives):
-        arrays |= model.derive(arrays)
-    if first is not None and any(variables[name].kind == "label" for name in arrays):
+    arrays = dict(conform(arrays, model, data, next(iter(arrays.values())).shape[:2], first))
+    if not any(variables[name].kind == "label" for name in arrays):
+        refuse_unused("These draws hold no topic labels", labels_from=labels_from)
+    elif first is not None:
         assumptions.append(f"Topics are numbered from {first}.")
 
     if reference.exact:
         judgement = reference.against_exact(arrays, divergences=stored.divergences)
     else:
         with workers(executor, jobs) as pool:
-            ours = run_ours(reference, sampler_for(model), Lengths(), pool, progress)
+            ours = run_ours(reference, sampler_for(model), Settings(), pool, progress)
         judgement = _by_agreement(reference, arrays, ours.draws, stored.divergences)
     if first is None:
-        doubt = (
-            "Cannot tell whether topics are numbered from 0 or from 1, since neither end of the range occurs."
-        )
+        doubt = "Cannot tell whether topics are numbered from 0 or from 1: neither end of the range occurs."
         assumptions.append(doubt)
         if judgement.verdict != "inconclusive":
             judgement = replace(
                 judgement, verdict="inconclusive", reason=doubt, remedy="Say which with --labels-from."
             )
-    basis = {"pass": "match", "fail": "do not match", "inconclusive": "have no verdict yet against"}[
-        judgement.verdict
-    ]
+    verbs = {"pass": "match", "fail": "do not match", "inconclusive": "have no verdict yet against"}
+    basis = verbs[judgement.verdict]
     judge = "the exact posterior" if reference.exact else "our sampler's, with no exact answer in reach"
     return Check(
-        run=provenance(
-            model, data, seed, tolerance=tolerance, rename=dict(rename or {}), labels_from=labels_from
-        ),
+        run=provenance(model, data, seed, tolerance=tolerance, rename=rename or {}, labels_from=labels_from),
         verdict=judgement.verdict,
         reason=f"The draws {basis} {judge}. {judgement.reason} {judgement.remedy}".strip(),
         bound=judgement.bound,

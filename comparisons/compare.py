@@ -1,53 +1,45 @@
 """Exact, PyMC and numba side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from bentcoin.comparisons import verdicts
 from bentcoin.comparisons.engines.optimum import compare_optimum
 from bentcoin.comparisons.engines.pymc import PyMCError, PyMCRun
-from bentcoin.comparisons.engines.runs import PYMC_STREAM, EngineRun, Lengths, run_ours, run_pymc
+from bentcoin.comparisons.engines.runs import EngineRun, run_ours, run_pymc
 from bentcoin.comparisons.evidence import exact_or_none
 from bentcoin.comparisons.evidence.estimate import estimate_evidence
 from bentcoin.comparisons.judging.judge import Rules
 from bentcoin.comparisons.judging.reference import Reference, require_small
 from bentcoin.comparisons.result import provenance
-from bentcoin.comparisons.verdicts import (
-    FALSE_ALARM_RATE,
-    Comparison,
-    EvidenceEntry,
-    Judgement,
-    Verdict,
-    worst,
-)
-from bentcoin.models import Draws, InputError, OutOfReach, as_counts
+from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Comparison, EvidenceEntry, Judgement, Verdict
+from bentcoin.models import Bayesian, InputError, Model, OutOfReach, as_counts, refuse_unused, whole
 from bentcoin.models.core.distributions import log_orderings
-from bentcoin.models.protocol import Bayesian
-from bentcoin.samplers import Progress, Sampler, sampler_for
-from bentcoin.samplers.protocol import silent
-from bentcoin.samplers.registry import as_sampler
-from bentcoin.samplers.running.chains import to_datatree
-from bentcoin.samplers.running.workers import generator, whole, workers
+from bentcoin.samplers import Progress, Settings, Stream, generator, sampler_for, silent, workers
+from bentcoin.samplers.functions.users import SELF_WARMING, FunctionSampler
+from bentcoin.samplers.registry import SamplerChoice, named
+from bentcoin.samplers.running.sample import to_datatree
 
 ENGINES = ("numba", "pymc")
 MOST_SMC_UNKNOWNS = 1_000  # PyMC's SMC factors a dense covariance at every stage
 
 
 def compare(
-    model: Any,
+    model: Model,
     data: Any,
     *,
     seed: int = 0,
     engines: Sequence[str] = ENGINES,
-    tolerance: float = 0.1,
+    tolerance: float | None = None,
     chains: int = 4,
     warmup: int | None = None,
     draws: int | None = None,
     thin: int | None = None,
-    sampler: Sampler | Callable[..., Draws] | None = None,
+    sampler: SamplerChoice | None = None,
     false_alarm_rate: float = FALSE_ALARM_RATE,
     jobs: int | None = None,
     executor: Executor | None = None,
@@ -58,11 +50,11 @@ def compare(
     Parameters
     ----------
     tolerance
-        The largest error, in posterior standard deviations, that a pass may leave unseen.
+        The largest error, in posterior standard deviations, that a pass may leave unseen. By default 0.1.
     warmup, draws, thin
         Per chain. By default they are chosen from a pilot, to reach the tolerance.
     sampler
-        Another sampler to stand in for the registered one.
+        Another of the model's samplers, by name, or a function of your own.
 
     Examples
     --------
@@ -74,24 +66,30 @@ def compare(
     engines = [name.strip().lower() for name in (engines.split(",") if isinstance(engines, str) else engines)]
     if not engines or set(engines) - set(ENGINES):
         raise InputError(f"The engines are {' and '.join(ENGINES)}, not {', '.join(engines) or 'none'}.")
-    lengths, rules = Lengths(chains, warmup, draws, thin), Rules(tolerance, 0.45 * false_alarm_rate)
+    settings, asked = Settings(chains, warmup, draws, thin), {"warmup": warmup, "draws": draws, "thin": thin}
     if not isinstance(model, Bayesian):
+        why = f"{type(model).__name__} has no posterior, and PyMC judges its EM"
+        refuse_unused(why, engines=engines if len(set(engines)) < 2 else None, tolerance=tolerance, **asked)
         require_small(model, data)
-        return compare_optimum(model, data, seed=seed, jobs=jobs, executor=executor, progress=progress)
+        running: dict[str, Any] = {"jobs": jobs, "executor": executor, "progress": progress}
+        return compare_optimum(model, data, seed=seed, restarts=chains, optimiser=sampler, **running)
+    if "numba" not in engines:
+        refuse_unused("Only PyMC is run", thin=thin, sampler=sampler)
+    elif isinstance(ours := sampler_for(model, sampler), FunctionSampler) and "pymc" not in engines:
+        refuse_unused(SELF_WARMING, warmup=warmup)
+    rules = Rules(0.1 if tolerance is None else tolerance, 0.45 * false_alarm_rate)
     reference, runs, given_up = Reference(model, data, rules, seed), {}, {}
     known = exact_or_none(model, data)
     exact = np.nan if known is None else known
     evidence = [] if np.isnan(exact) else [EvidenceEntry("exact", "exact", exact, 0.0, 0.0)]
     if "numba" in engines:
         with workers(executor, jobs) as pool:
-            runs["numba"] = run_ours(
-                reference, as_sampler(sampler or sampler_for(model)), lengths, pool, progress
-            )
+            runs["numba"] = run_ours(reference, ours, settings, pool, progress)
             evidence += _our_evidence(reference, exact, 0.1 * false_alarm_rate, pool, progress)
     if "pymc" in engines:
         declared = PyMCRun(model, data)
         try:
-            runs["pymc"] = run_pymc(reference, declared, lengths, progress)
+            runs["pymc"] = run_pymc(reference, declared, settings, progress)
         except PyMCError as error:
             given_up["pymc"] = Judgement("inconclusive", str(error), "Use less extreme priors.")
         evidence += _pymc_evidence(reference, declared, exact)
@@ -102,7 +100,16 @@ def compare(
     if tree is not None and len(trees) > 1:
         tree["pymc_posterior"] = trees["pymc"]["posterior"].to_dataset()
     return Comparison(
-        run=provenance(model, data, seed, engines=engines, tolerance=tolerance, **vars(lengths)),
+        run=provenance(
+            model,
+            data,
+            seed,
+            engines=engines,
+            tolerance=rules.tolerance,
+            chains=chains,
+            **asked,
+            **named(sampler),
+        ),
         verdict=verdict,
         reason=reason,
         bound=next(iter(judgements.values())).bound,
@@ -126,17 +133,14 @@ def _judge(
         judgement = Judgement("inconclusive", "No exact answer is in reach to judge by.", "Run both engines.")
     for entry in evidence:
         if entry.engine == engine and entry.verdict == "fail" and judgement.verdict != "fail":
-            reason = (
-                f"Its log evidence ({entry.method}) is off by {entry.error:+.3g} nats, beyond Monte "
-                "Carlo error."
-            )
+            reason = f"Its log evidence ({entry.method}) is off by {entry.error:+.3g} nats, beyond its error."
             judgement = replace(judgement, verdict="fail", reason=reason, remedy="")
     return replace(judgement, thin=run.thin, seconds=run.seconds)
 
 
 def _verdict(judgements: dict[str, Judgement], exact: bool) -> tuple[Verdict, str]:
     """Fail if either engine does. Otherwise take ours under the exact judge, and need both for agreement."""
-    verdict = worst(judgement.verdict for judgement in judgements.values())
+    verdict = verdicts.worst(judgement.verdict for judgement in judgements.values())
     if exact and verdict != "fail":
         verdict = next(iter(judgements.values())).verdict
     name, leading = next(item for item in judgements.items() if item[1].verdict == verdict)
@@ -152,34 +156,26 @@ def _verdict(judgements: dict[str, Judgement], exact: bool) -> tuple[Verdict, st
     }
     titles = {"numba": "The numba sampler", "pymc": "PyMC"}
     others = "".join(
-        f" {titles[n]} {words[j.verdict]}." for n, j in judgements.items() if n != name and exact
+        f" {titles[n]} {words[j.verdict]}." for n, j in judgements.items() if exact and n != name
     )
-    return verdict, " ".join(
-        f"{titles[name]} {words[verdict]}. {leading.reason} {leading.remedy}{others}".split()
-    )
+    reason = f"{titles[name]} {words[verdict]}. {leading.reason} {leading.remedy}{others}"
+    return verdict, " ".join(reason.split())
 
 
 def _our_evidence(
     reference: Reference, exact: float, level: float, executor: Executor, progress: Progress
 ) -> list[EvidenceEntry]:
     try:
-        found = estimate_evidence(
-            reference.model,
-            reference.data,
-            seed=reference.seed,
-            seconds=15,
-            executor=executor,
-            progress=progress,
-        )
+        model, data, seed = reference.model, reference.data, reference.seed
+        found = estimate_evidence(model, data, seed=seed, seconds=15, executor=executor, progress=progress)
     except OutOfReach:
         return []
     verdict: Verdict | None = None
     if found.reliable and not np.isnan(exact):
         verdict = "fail" if found.p_value(exact) < level else "pass"
     value = found.log_evidence
-    return [
-        EvidenceEntry("numba", found.method, value, found.standard_error, value - exact, verdict, found.note)
-    ]
+    error = found.standard_error
+    return [EvidenceEntry("numba", found.method, value, error, value - exact, verdict, found.note)]
 
 
 def _pymc_evidence(reference: Reference, declared: PyMCRun, exact: float) -> list[EvidenceEntry]:
@@ -189,7 +185,7 @@ def _pymc_evidence(reference: Reference, declared: PyMCRun, exact: float) -> lis
         note = f"Not run: it cannot cope with {declared.unknowns:,} unknowns."
     else:
         try:
-            chains = declared.smc_log_evidence(generator(reference.seed, PYMC_STREAM, 2))
+            chains = declared.smc_log_evidence(generator(reference.seed, Stream.PYMC, 2))
             value, error = float(chains.mean()), float(chains.std(ddof=1) / np.sqrt(chains.size))
         except Exception as crash:  # sparse priors break it in many ways, and no verdict rests on it
             note = f"It broke down with {type(crash).__name__}."

@@ -10,17 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bentcoin.comparisons.evidence.estimate import require_posterior
 from bentcoin.comparisons.judging.expectations import FEWEST_DRAWS, exact_targets, require_exact_draws
-from bentcoin.comparisons.judging.reference import REFERENCE_STREAM
-from bentcoin.comparisons.judging.values import state_size
-from bentcoin.comparisons.result import UNLISTED, Result, provenance
+from bentcoin.comparisons.result import Result, provenance
 from bentcoin.formats import posteriordb_files, program_data, write_draws, write_jags_data, write_stan_json
-from bentcoin.models import Counts, OutOfReach, as_counts
-from bentcoin.models.core.limits import within_limit
-from bentcoin.models.protocol import Topics
-from bentcoin.samplers.running.chains import to_datatree
-from bentcoin.samplers.running.workers import generator, whole
+from bentcoin.formats.storage.results import UNLISTED
+from bentcoin.models import Counts, Model, OutOfReach, as_counts, whole, within_limit
+from bentcoin.models.core.naming import describe_model
+from bentcoin.models.protocol import Topics, require_posterior, state_size
+from bentcoin.samplers import Stream, generator
+from bentcoin.samplers.running.sample import to_datatree
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,17 +43,15 @@ class Export(Result):
         """What there is."""
         if self.log_evidence is None:
             return f"Exported the data alone. {self.note}"
-        return (
-            f"Exact log evidence {self.log_evidence:.9f}, {len(self.quantities)} reference values, and "
-            "exact draws."
-        )
+        values = f"{len(self.quantities)} reference values"
+        return f"Exact log evidence {self.log_evidence:.9f}, {values}, and exact draws."
 
     def files(self) -> dict[str, Callable[[Path], None]]:
         """Writers for `OutputFolder.publish`."""
         return self.writers
 
 
-def _priors(model: Any, data: Counts) -> dict[str, Any]:
+def _priors(model: Model, data: Counts) -> dict[str, Any]:
     """The priors as a Stan or JAGS program declares them: `K`, and a vector for each Dirichlet."""
     sizes = {"alpha": model.topics, "beta": data.shape[1]} if isinstance(model, Topics) else {}
     if any(v.kind == "simplex" for v in model.variables(data).values()) and not sizes:
@@ -70,11 +66,11 @@ def _priors(model: Any, data: Counts) -> dict[str, Any]:
 
 
 def export(
-    model: Any, data: Any, *, name: str = "data", chains: int = 10, draws: int = 1000, seed: int = 0
+    model: Model, data: Any, *, name: str = "data", chains: int = 10, draws: int = 1000, seed: int = 0
 ) -> Export:
     """Data for Stan and JAGS, reference values, and independent exact draws, also in posteriordb's layout."""
     data = as_counts(data)
-    require_posterior(model)
+    model = require_posterior(model)
     variables, total = model.variables(data), whole(chains, "chains", 1) * whole(draws, "draws", 1)
     inputs = program_data(data) | _priors(model, data)
     writers = {
@@ -83,40 +79,27 @@ def export(
     }
     run = provenance(model, data, seed, chains=chains, draws=draws)
     try:
-        require_exact_draws(model, data)
+        model = require_exact_draws(model, data)
     except OutOfReach as error:
         return Export(run=run, log_evidence=None, quantities=[], note=str(error), draws=None, writers=writers)
-    within_limit(
-        "bytes of memory", 200 * total * state_size(model, data), "Exporting the draws", "Take fewer draws."
-    )
+    size = 200 * total * state_size(model, data)
+    within_limit("bytes of memory", size, "Exporting the draws", "Take fewer draws.")
     exact = model.exact_draws(data, total, generator(seed))
     exact = {key: values.reshape(chains, draws, *values.shape[1:]) for key, values in exact.items()}
-    targets = exact_targets(
-        model, data, model.quantities(data), FEWEST_DRAWS, generator(seed, REFERENCE_STREAM)
-    )
+    rng = generator(seed, Stream.REFERENCE)
+    targets = exact_targets(model, data, model.quantities(data), FEWEST_DRAWS, rng)
     quantities = [
-        {
-            "name": t.name,
-            "mean": t.value.mean,
-            "sd": math.sqrt(t.value.variance),
-            "mcse": math.sqrt(t.value.variance / t.value.draws),
-        }
-        for t in targets
+        {"name": name, "mean": v.mean, "sd": math.sqrt(v.variance), "mcse": math.sqrt(v.variance / v.draws)}
+        for name, v in ((t.name, t.value) for t in targets)
     ]
     tree = to_datatree(exact, variables, data)
     from_one = {key: values + (variables[key].kind == "label") for key, values in exact.items()}
     means = {key: (v.mean(axis=(0, 1)), v.std(axis=(0, 1)) / math.sqrt(total)) for key, v in from_one.items()}
-    title = "-".join(re.sub(r"\W", "_", part) for part in (name, run["model"]["name"]))
+    title = "-".join(re.sub(r"\W", "_", part) for part in (name, describe_model(model).name))
     writers |= posteriordb_files(
         title, inputs, from_one, means, f"Independent draws from the exact posterior of {model!r}."
     )
     writers["draws.nc"] = lambda path: write_draws(path, tree)
     note = "Labels run from 0 in draws.nc, and from 1 in posteriordb's layout."
-    return Export(
-        run=run,
-        log_evidence=model.log_evidence(data),
-        quantities=quantities,
-        note=note,
-        draws=tree,
-        writers=writers,
-    )
+    value = model.log_evidence(data)
+    return Export(run=run, log_evidence=value, quantities=quantities, note=note, draws=tree, writers=writers)

@@ -1,16 +1,18 @@
 """What every result has: the facts that reproduce it, a JSON form, and a summary to read."""
 
-import dataclasses
 import html
 import platform
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from typing import Any, ClassVar
 
-from bentcoin.models import Counts
-from bentcoin.models.core.naming import describe_model
+from bentcoin.formats.storage.disk import Writer
+from bentcoin.formats.storage.results import listed, plain
+from bentcoin.models import Counts, Model
+from bentcoin.models.core.naming import ModelRecord, describe_model
 
 
 @cache
@@ -19,63 +21,60 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in libraries}}
 
 
-def provenance(model: Any, data: Counts | None, seed: int | None, **settings: Any) -> dict[str, Any]:
+@dataclass(frozen=True)
+class DataRecord:
+    """What a result says of its data."""
+
+    documents: int
+    vocabulary: int
+    nonzeros: int
+    tokens: int
+    sha256: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Provenance:
     """The model, data, seed, settings and library versions behind a result."""
-    sizes = data and {
-        "documents": data.shape[0],
-        "vocabulary": data.shape[1],
-        "nonzeros": data.counts.nnz,
-        "tokens": data.tokens,
-        "sha256": data.digest,
-        "notes": list(data.notes),
-    }
-    model = None if model is None else describe_model(model)
-    return {"model": model, "data": sizes, "seed": seed, "settings": settings, "versions": _versions()}
+
+    model: ModelRecord | None
+    data: DataRecord | None
+    seed: int | None
+    settings: dict[str, Any]
+    versions: dict[str, str]
+
+
+def provenance(model: Model | None, data: Counts | None, seed: int | None, **settings: Any) -> Provenance:
+    """The provenance of a result made now."""
+    sizes = (
+        DataRecord(*data.shape, data.counts.nnz, data.tokens, data.digest, [*data.notes]) if data else None
+    )
+    return Provenance(describe_model(model) if model else None, sizes, seed, settings, _versions())
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Result(ABC):
-    """The base of every command's result. Subclasses are declared with the same dataclass options.
-
-    `run` is the `provenance`. A field with `metadata=UNLISTED`, such as the draws, stays out of JSON.
-    """
+    """The base of every command's result. Subclasses are declared with the same dataclass options."""
 
     kind: ClassVar[str]
 
-    run: dict[str, Any]
+    run: Provenance
 
     @abstractmethod
     def summary(self) -> str:
         """A few lines of plain text."""
 
+    def files(self) -> Mapping[str, Writer]:
+        """Writers of any other files, by name, as `OutputFolder.publish` takes them."""
+        return {}
+
     def to_json(self) -> dict[str, Any]:
         """What `results.json` holds, and all that a page is rendered from."""
-        listed = _plain_fields(self)
-        return {"kind": self.kind, **{name: v for name, v in listed.items() if name != "run"}, **self.run}
+        own = {name: value for name, value in listed(self).items() if name != "run"}
+        return plain({"kind": self.kind, **own, **listed(self.run)}, strict=False)
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(self.summary())}</pre>"
-
-
-UNLISTED = {"unlisted": True}
-
-
-def _plain_fields(record: Any) -> dict[str, Any]:
-    return {
-        f.name: _plain(getattr(record, f.name)) for f in dataclasses.fields(record) if f.metadata != UNLISTED
-    }
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Result):
-        return value.to_json()
-    if dataclasses.is_dataclass(value):
-        return _plain_fields(value)
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value.tolist() if hasattr(value, "tolist") else value

@@ -1,10 +1,17 @@
 """The records of a verdict. Any number may be NaN or infinite, which JSON stores as null."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Literal
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
-from bentcoin.comparisons.result import UNLISTED, Result
+from bentcoin.comparisons.result import Result
+from bentcoin.formats import write_draws
+from bentcoin.formats.storage.disk import Writer
+from bentcoin.formats.storage.results import UNLISTED
+from bentcoin.models import Case
+from bentcoin.models.core.naming import ModelRecord, describe_model
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -119,6 +126,22 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class CaseRecord:
+    """One of an audit's cases. A large one has no `counts`."""
+
+    name: str
+    description: str
+    model: ModelRecord
+    counts: list[list[int]]
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        """What a result says of `case`."""
+        counts = case.data.counts.toarray().tolist() if math.prod(case.data.shape) <= 400 else []
+        return cls(case.name, case.description, describe_model(case.model), counts)
+
+
+@dataclass(frozen=True)
 class Trial:
     """One of an audit's tests, on one case."""
 
@@ -141,9 +164,7 @@ class Judged(Result):
 
     def summary(self) -> str:
         """The verdict and its reason, then one line for each part."""
-        return "\n".join(
-            [f"{self.verdict.upper()}: {self.reason}", *(f"  {line}" for line in self.details())]
-        )
+        return "\n  ".join([f"{self.verdict.upper()}: {self.reason}", *self.details()])
 
     def details(self) -> list[str]:
         """One line for each part of the result."""
@@ -166,6 +187,10 @@ class Comparison(Judged):
     curve: Curve | None = None
     draws: "xr.DataTree | None" = field(default=None, metadata=UNLISTED)
 
+    def files(self) -> Mapping[str, Writer]:
+        """Both engines' draws."""
+        return {} if self.draws is None else {"draws.nc": partial(write_draws, tree=self.draws)}
+
     def details(self) -> list[str]:
         """Each engine's verdict, and each evidence value."""
         evidence = [
@@ -186,11 +211,8 @@ class Zoo(Judged):
 
     def details(self) -> list[str]:
         """Each case's verdicts."""
-        return [
-            f"{c.run['model']['name']:22} {c.case:24} "
-            + "  ".join(f"{n}: {j.verdict}" for n, j in c.engines.items())
-            for c in self.comparisons
-        ]
+        rows = ((c, "  ".join(f"{n}: {j.verdict}" for n, j in c.engines.items())) for c in self.comparisons)
+        return [f"{c.run.model and c.run.model.name:22} {c.case:24} {verdicts}" for c, verdicts in rows]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -206,9 +228,8 @@ class Check(Judged):
     def details(self) -> list[str]:
         """What was assumed, and how much went unchecked."""
         unchecked = len(self.judgement.unchecked)
-        return self.assumptions + [f"{unchecked} quantities went unchecked, for want of variables."] * bool(
-            unchecked
-        )
+        note = f"{unchecked} quantities went unchecked, for want of variables."
+        return self.assumptions + [note] * bool(unchecked)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -219,7 +240,7 @@ class Audit(Judged):
 
     sampler: str
     trials: list[Trial]
-    cases: list[dict]  # name, description, model and, if small, counts
+    cases: list[CaseRecord]
     unchecked: list[str]
     reproduce: str = ""
 

@@ -11,27 +11,29 @@ from bentcoin.comparisons.compare import compare
 from bentcoin.comparisons.engines.pymc import ensure_compile_folder
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Comparison, Zoo, worst
-from bentcoin.models import Case
-from bentcoin.samplers.protocol import Progress, silent
+from bentcoin.models import Bayesian, Case
+from bentcoin.models.core.naming import build_model
+from bentcoin.samplers import Progress, silent
 from bentcoin.samplers.running.processes import processes
 
-# Each case, in the page's order, with the priors that differ from its own. NUTS diverges at beta = 0.1.
-SHOWN: dict[str, dict[str, float]] = {
-    "four-tosses": {},
-    "ten-tosses": {},
-    "bag-of-coins": {},
-    "die": {},
-    "mixture-2": {},
-    "tiny": {},
-    "three-documents": {"beta": 1.0},
-    "two-themes": {},
-}
+SHOWN = (
+    "four-tosses",
+    "ten-tosses",
+    "bag-of-coins",
+    "die",
+    "mixture-2",
+    "tiny",
+    "three-documents",
+    "two-themes",
+)
+MILDER = {"three-documents": {"beta": 1.0}}  # NUTS diverges at its own beta, 0.1
 
 
 def _compare(case: Case, settings: dict[str, Any]) -> Comparison:
-    result = compare(
-        case.model, case.data, jobs=1, false_alarm_rate=FALSE_ALARM_RATE / len(SHOWN), **settings
-    )
+    if not isinstance(case.model, Bayesian):  # the other settings concern draws
+        settings = {name: value for name, value in settings.items() if name in ("seed", "chains")}
+    rate = FALSE_ALARM_RATE / len(SHOWN)
+    result = compare(case.model, case.data, jobs=1, false_alarm_rate=rate, **settings)
     return replace(result, case=case.name, description=case.description, draws=None)
 
 
@@ -45,13 +47,13 @@ def run_zoo(
 ) -> Zoo:
     """Compare every model's engines, within one false-alarm rate. Other `settings` go to `compare`."""
     cases = [builtin_cases()[name] for name in SHOWN]
-    cases = [replace(case, model=replace(case.model, **SHOWN[case.name])) for case in cases]
+    cases = [
+        replace(c, model=build_model(type(c.model), vars(c.model) | MILDER.get(c.name, {}))) for c in cases
+    ]
     ensure_compile_folder()  # here, since the workers are killed and could not remove it
     with processes(executor, jobs, len(cases)) as pool:
         largest_first = sorted(cases, key=lambda case: -case.data.counts.nnz)
-        futures = {
-            case.name: pool.submit(_compare, case, settings | {"seed": seed}) for case in largest_first
-        }
+        futures = {c.name: pool.submit(_compare, c, settings | {"seed": seed}) for c in largest_first}
         progress("Comparing the models", 0, len(cases))
         for done, future in enumerate(as_completed(futures.values()), 1):
             future.result()

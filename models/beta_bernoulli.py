@@ -1,35 +1,17 @@
 """A coin of unknown bias."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import betaincc
 
+from bentcoin.models.checks import beta_bernoulli as checks
 from bentcoin.models.core.conjugate import PooledCounts
-from bentcoin.models.core.counts import Counts, as_counts
-from bentcoin.models.core.distributions import beta_binomial_moments, beta_moments, log_beta, pymc_counts
-from bentcoin.models.core.errors import InputError
+from bentcoin.models.core.counts import Counts, as_counts, require_tosses
+from bentcoin.models.core.distributions import pymc_counts
 from bentcoin.models.core.priors import positive, settle
-from bentcoin.models.protocol import Case, Moments, Quantity, Variable
-
-if TYPE_CHECKING:
-    import pymc as pm
-
-
-def require_tosses(data: Counts) -> None:
-    """Refuse a table that is not coins × (heads, tails)."""
-    if data.shape[1] != 2:
-        raise InputError(
-            f"A coin's table has two columns, heads and tails, but this one has {data.shape[1]:,}. "
-            "Type tosses as HHTH, or use dirichlet-multinomial for more outcomes."
-        )
-
-
-def event_moments(probability: float) -> Moments:
-    """Mean and variance of an event's indicator."""
-    probability = min(max(float(probability), 0.0), 1.0)
-    return probability, probability * (1 - probability)
+from bentcoin.models.protocol import PyMCModel, Variable
 
 
 @dataclass(frozen=True)
@@ -43,6 +25,10 @@ class BetaBernoulli(PooledCounts):
     """
 
     title: ClassVar[str] = "Beta-Bernoulli"
+    story: ClassVar[tuple[str, ...]] = (
+        r"p \thicksim \text{Beta}(\alpha, \beta)",
+        r"x_i \thicksim \text{Bernoulli}(p)",
+    )
 
     alpha: float = 1.0
     beta: float = 1.0
@@ -68,7 +54,7 @@ class BetaBernoulli(PooledCounts):
         require_tosses(data)
         return {"p": Variable(kind="probability"), "future": Variable(kind="count")}
 
-    def to_pymc(self, data: Any) -> "pm.Model":
+    def to_pymc(self, data: Any) -> PyMCModel:
         """The PyMC declaration."""
         import pymc as pm
 
@@ -84,43 +70,5 @@ class BetaBernoulli(PooledCounts):
         """The posterior probability that p exceeds `threshold`."""
         return float(betaincc(*self.posterior(data), threshold))
 
-    def quantities(self, data: Counts) -> list[Quantity]:
-        """The bias, its tail, the likelihood, and the future tosses against the Beta-binomial."""
-        posterior, n = self.posterior(data), self.horizon
-        all_tails = np.exp(log_beta(posterior + np.array([0, n])) - log_beta(posterior))
-        future = beta_binomial_moments(n, *posterior)
-        return [
-            Quantity("p", ("p",), lambda d: d["p"], lambda: beta_moments(*posterior)),
-            Quantity(
-                "p > 0.5",
-                ("p",),
-                lambda d: d["p"] > 0.5,
-                lambda: event_moments(self.tail_probability(data)),
-                True,
-            ),
-            Quantity("log likelihood", ("p",), lambda d: self.log_likelihood(data, d)),
-            Quantity(f"heads in the next {n}", ("future",), lambda d: d["future"], lambda: future),
-            Quantity(
-                f"no head in the next {n}",
-                ("future",),
-                lambda d: d["future"] == 0,
-                lambda: event_moments(all_tails),
-                True,
-            ),
-            Quantity(
-                "future heads less their expectation", ("p", "future"), lambda d: d["future"] - n * d["p"]
-            ),
-        ]
-
-    def audit_cases(self) -> list[Case]:
-        """Lopsided priors that the data do not swamp, then counts that overflow short integers."""
-        return [
-            Case(
-                "four-tosses",
-                BetaBernoulli(6.0, 2.5),
-                Counts.from_tosses("TTHT"),
-                "The prior outweighs the data.",
-            ),
-            Case("two-rows", BetaBernoulli(0.7, 1.6), Counts([[5, 1], [2, 3]]), "Rows must be pooled."),
-            Case("many-tosses", BetaBernoulli(2.0, 5.0), Counts([[310_000, 90_000]]), "Large counts."),
-        ]
+    quantities = checks.quantities
+    audit_cases = checks.audit_cases

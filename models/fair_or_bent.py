@@ -1,24 +1,20 @@
 """Is the coin fair, or bent? Bayesian model comparison, for one coin or a bag of them."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import betaln, expit, logit, xlog1py, xlogy
 
-from bentcoin.models.beta_bernoulli import event_moments, require_tosses
-from bentcoin.models.checks.watched_indices import spread
-from bentcoin.models.core.counts import Counts, as_counts
+from bentcoin.models.checks import fair_or_bent as checks
+from bentcoin.models.core.counts import Counts, as_counts, require_tosses
 from bentcoin.models.core.distributions import beta_moments, log_orderings, pymc_counts
 from bentcoin.models.core.errors import InputError
 from bentcoin.models.core.priors import Beta, positive, settle
 from bentcoin.models.exact.fair_or_bent import CoinBag
-from bentcoin.models.protocol import Case, Draws, LargeCase, Moments, Quantity, Variable, coordinates
-
-if TYPE_CHECKING:
-    import pymc as pm
+from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,12 @@ class FairOrBent:
     """
 
     title: ClassVar[str] = "Fair or bent"
+    story: ClassVar[tuple[str, ...]] = (
+        r"f_c \thicksim \text{Bernoulli}(P(\text{fair}))",
+        r"b_c \thicksim \text{Beta}(\alpha, \beta)",
+        r"p_c = f_c / 2 + (1 - f_c)\, b_c",
+        r"x_{ci} \thicksim \text{Bernoulli}(p_c)",
+    )
     assignments: ClassVar[str] = "fair"
 
     prior_fair: float | Beta = 0.8
@@ -62,7 +64,7 @@ class FairOrBent:
             return {}
         return {"p": np.where(draws["fair"], 0.5, draws["bent_p"])}
 
-    def to_pymc(self, data: Any) -> "pm.Model":
+    def to_pymc(self, data: Any) -> PyMCModel:
         """The PyMC declaration."""
         import pymc as pm
 
@@ -103,9 +105,10 @@ class FairOrBent:
 
     def probability_heads(self, data: Any) -> np.ndarray:
         """The probability that each coin's next toss is heads, averaged over both hypotheses."""
-        return self._bias_moments(data)[0]
+        return self.bias_moments(data)[0]
 
-    def _bias_moments(self, data: Any) -> tuple[np.ndarray, np.ndarray]:
+    def bias_moments(self, data: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior mean and variance of each coin's bias."""
         (heads, tails), fair = _tosses(data), np.minimum(self.probability_fair(data), 1)
         mean, variance = beta_moments(self.alpha + heads, self.beta + tails)
         return fair / 2 + (1 - fair) * mean, (1 - fair) * (variance + fair * (mean - 0.5) ** 2)
@@ -141,9 +144,8 @@ class FairOrBent:
         state = {"fair": fair, "bent_p": bent_p, "p": np.where(fair, 0.5, bent_p)}
         if isinstance(self.prior_fair, Beta):
             number, bent = fair.sum(axis=-1), (1 - fair).sum(axis=-1)
-            state["prior_fair"] = np.asarray(
-                rng.beta(self.prior_fair.alpha + number, self.prior_fair.beta + bent)
-            )
+            share = self.prior_fair
+            state["prior_fair"] = np.asarray(rng.beta(share.alpha + number, share.beta + bent))
         return state
 
     def simulate(
@@ -162,75 +164,9 @@ class FairOrBent:
         heads = rng.binomial(like.lengths, state["p"])
         return like.with_table(np.column_stack([heads, like.lengths - heads])), state
 
-    def quantities(self, data: Counts) -> list[Quantity]:
-        """Coins' indicators and biases, the number of fair coins, their share, and the likelihood."""
-        exact = cache(lambda: (self.probability_fair(data), *self._bias_moments(data)))
-
-        def of_coin(c: int) -> list[Quantity]:
-            def bias() -> Moments:
-                return exact()[1][c], exact()[2][c]
-
-            name = f"coin {data.documents[c]}"
-            return [
-                Quantity(
-                    f"{name} is fair",
-                    ("fair",),
-                    lambda d: d["fair"][:, c],
-                    lambda: event_moments(exact()[0][c]),
-                    True,
-                ),
-                Quantity(f"bias of {name}", ("p",), lambda d: d["p"][:, c], bias),
-            ]
-
-        def mismatched(d: Draws) -> np.ndarray:
-            return ((d["fair"] == 1) & (d["p"] != 0.5)).any(axis=-1)
-
-        found = [quantity for c in spread(data.shape[0], 16) for quantity in of_coin(c)]
-        found.append(Quantity("log likelihood", ("p",), lambda d: self.log_likelihood(data, d)))
-        found.append(
-            Quantity("a fair coin's p is not 0.5", ("fair", "p"), mismatched, lambda: (0.0, 0.0), True)
-        )
-        if data.shape[0] > 1:
-            found.append(Quantity("number of fair coins", ("fair",), lambda d: d["fair"].sum(axis=-1)))
-        if isinstance(self.prior_fair, Beta):
-            found.append(Quantity("share of fair coins", ("prior_fair",), lambda d: d["prior_fair"]))
-            found.append(
-                Quantity(
-                    "share less the bag's own",
-                    ("prior_fair", "fair"),
-                    lambda d: d["prior_fair"] - d["fair"].mean(axis=-1),
-                )
-            )
-        return found
-
-    def audit_cases(self) -> list[Case]:
-        """One coin, several coins, and a bag with an unknown share."""
-        coins = Counts([[1, 6], [4, 3], [5, 0]])
-        return [
-            Case(
-                "one-coin",
-                FairOrBent(0.6, 4.0, 1.5),
-                Counts.from_tosses("THTTT"),
-                "A lopsided prior on the bias.",
-            ),
-            Case("three-coins", FairOrBent(0.7, 0.8, 2.0), coins, "Each bent coin has its own bias."),
-            Case("bag", FairOrBent(Beta(1.5, 0.8), 2.0, 1.2), coins, "The share of fair coins is unknown."),
-        ]
-
-    def large_case(self) -> LargeCase:
-        """Many coins with the same tosses, which are independent under a known share."""
-        model = FairOrBent(0.6, 1.0, 2.0)
-        fair, bias = model.quantities(Counts([[0, 2]]))[:2]
-        case = Case(
-            "many-coins", model, Counts(np.tile([0, 2], (150_000, 1))), "150,000 coins that each show TT."
-        )
-        return LargeCase(
-            case,
-            [
-                Quantity("a coin is fair", ("fair",), lambda d: d["fair"], fair.exact),
-                Quantity("a coin's bias", ("p",), lambda d: d["p"], bias.exact),
-            ],
-        )
+    quantities = checks.quantities
+    audit_cases = checks.audit_cases
+    large_case = checks.large_case
 
 
 def _tosses(data: Any) -> Any:

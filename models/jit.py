@@ -10,6 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
+
+type Array = np.ndarray
+"""What kernels take. They check neither its type nor any bound."""
 
 
 def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:

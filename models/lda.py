@@ -1,28 +1,20 @@
 """Latent Dirichlet allocation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy.special import xlogy
 
-from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
-from bentcoin.models.checks.watched_indices import pairs, spread
+from bentcoin.models.checks import lda as checks
+from bentcoin.models.core import distributions
 from bentcoin.models.core.counts import Counts, as_counts
-from bentcoin.models.core.distributions import (
-    beta_binomial_moments,
-    beta_moments,
-    draw_categorical,
-    draw_dirichlet,
-    log_orderings,
-    pymc_counts,
-    pymc_dirichlet,
-)
+from bentcoin.models.core.distributions import draw_dirichlet, pymc_counts, pymc_dirichlet
 from bentcoin.models.core.topic_model import Concentration, TopicModel, count_pairs
-from bentcoin.models.protocol import Case, Draws, LargeCase, Quantity, Variable, coordinates
+from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
 
 if TYPE_CHECKING:
-    import pymc as pm
+    from bentcoin.models.exact.posterior import Posterior
 
 
 @dataclass(frozen=True)
@@ -41,6 +33,12 @@ class LDA(TopicModel):
     """
 
     title: ClassVar[str] = "Latent Dirichlet allocation"
+    story: ClassVar[tuple[str, ...]] = (
+        r"\theta_d \thicksim \text{Dirichlet}(\alpha)",
+        r"\varphi_k \thicksim \text{Dirichlet}(\beta)",
+        r"z_{di} \thicksim \text{Categorical}(\theta_d)",
+        r"w_{di} \thicksim \text{Categorical}(\varphi_{z_{di}})",
+    )
 
     alpha: Concentration = 0.1
     beta: Concentration = 0.1
@@ -49,12 +47,12 @@ class LDA(TopicModel):
         theta = Variable(("document", "topic"), (data.shape[0], self.topics), "simplex")
         return Variable(("token",), (data.tokens,), "label", self.topics), theta
 
-    def _sum(self, data: Counts, alpha: np.ndarray, beta: np.ndarray) -> Any:
+    def _sum(self, data: Counts, alpha: np.ndarray, beta: np.ndarray) -> "Posterior":
         from bentcoin.models.exact.lda import LDAPosterior
 
         return LDAPosterior(data, alpha, beta)
 
-    def to_pymc(self, data: Any) -> "pm.Model":
+    def to_pymc(self, data: Any) -> PyMCModel:
         """The PyMC declaration, with `z` summed out so that NUTS applies."""
         import pymc as pm
 
@@ -64,7 +62,7 @@ class LDA(TopicModel):
             alpha, beta = self._pymc_priors(data)
             theta = pymc_dirichlet("theta", alpha, ("document", "topic"))
             phi = pymc_dirichlet("phi", beta, ("topic", "word"))
-            seen = pymc_counts(data.counts.toarray(), log_orderings(data))
+            seen = pymc_counts(data.counts.toarray(), distributions.log_orderings(data))
             p = theta @ phi
             p /= p.sum(axis=-1, keepdims=True)  # or rounding could take it past one, which PyMC rejects
             pm.Multinomial("counts", n=data.lengths, p=p, observed=seen, dims=("document", "word"))
@@ -96,7 +94,7 @@ class LDA(TopicModel):
         alpha, beta = self.concentrations(like, state)
         seen = self.tables(like, given["z"][None])[0][0] if "z" in given else np.zeros((like.shape[0], 1))
         theta = given["theta"] if "theta" in given else draw_dirichlet(alpha + seen, rng)
-        z = given["z"] if "z" in given else draw_categorical(theta[documents], rng)
+        z = given["z"] if "z" in given else distributions.draw_categorical(theta[documents], rng)
         phi = draw_dirichlet(np.tile(beta, (self.topics, 1)), rng)
         words = np.empty(z.size, np.int64)
         for k in np.unique(z):
@@ -104,83 +102,6 @@ class LDA(TopicModel):
         data = Counts.from_tokens(documents, words, like.shape)
         return like.with_table(data.counts), {**state, "z": z[data.token_places], "theta": theta, "phi": phi}
 
-    def quantities(self, data: Counts) -> list[Quantity]:
-        """Documents' next-word probabilities and overlaps, beside what all topic models compare."""
-        cells = watched_cells(data, 12)
-        exact = batch(
-            self, data, lambda posterior: list(zip(*posterior.next_word(np.array(cells)), strict=True))
-        )
-
-        def next_word(index: int, d: int, w: int) -> Quantity:
-            def evaluate(draws: Draws) -> np.ndarray:
-                return np.einsum("nk,nk->n", draws["theta"][:, d], draws["phi"][:, :, w])
-
-            name = f"P(word {data.vocabulary[w]} next in document {data.documents[d]})"
-            return Quantity(name, ("theta", "phi"), evaluate, exact(index))
-
-        def overlap(d: int, e: int) -> Quantity:
-            name = f"topic overlap of documents {data.documents[d]} and {data.documents[e]}"
-            return Quantity(
-                name, ("theta",), lambda s: np.einsum("nk,nk->n", s["theta"][:, d], s["theta"][:, e])
-            )
-
-        def purity(draws: Draws) -> np.ndarray:
-            table = count_pairs(data.token_documents, draws["z"], (data.shape[0], self.topics))
-            return np.einsum("ndk,ndk->n", table, table) / max(np.square(data.lengths).sum(), 1)
-
-        documents = [*((d, d) for d in spread(data.shape[0], 2)), *pairs(data.shape[0], 3)]
-        return [
-            *(next_word(index, *cell) for index, cell in enumerate(cells)),
-            *(overlap(d, e) for d, e in documents),
-            Quantity("co-assignment within documents", ("z",), purity),
-            *shared_quantities(self, data, "tokens"),
-        ]
-
-    def audit_cases(self) -> list[Case]:
-        """Cases with alpha ≠ beta and K ≠ V ≠ D, so that swaps show. Unknown priors are kept."""
-        cases = [
-            Case(
-                "four-tokens",
-                LDA(2, 0.7, 1.8),
-                Counts([[3, 0, 0], [0, 1, 0], [0, 0, 0], [0, 0, 0]]),
-                "Two documents are empty and one word is unused.",
-            ),
-            Case(
-                "three-topics", LDA(3, 1.4, 0.45), Counts([[2, 1, 0, 0, 1], [0, 1, 2, 0, 0]]), "Three topics."
-            ),
-            Case(
-                "asymmetric",
-                LDA(2, (2.0, 0.8), 0.6),
-                Counts([[2, 0, 1, 0], [0, 2, 0, 0], [1, 0, 0, 1]]),
-                "Alpha is asymmetric, so labels have meaning.",
-            ),
-        ]
-        if self.unknown_priors:
-            return [replace(cases[0], model=replace(cases[0].model, **self.unknown_priors))]
-        return cases
-
-    def large_case(self) -> LargeCase:
-        """With one word the data say nothing: documents' topic counts are independent Beta-binomials."""
-        documents, length = 16_384, 16
-
-        def first_topic(d: Draws) -> np.ndarray:
-            return (d["z"] == 0).reshape(-1, documents, length).sum(axis=2)
-
-        data = Counts(np.full((documents, 1), length))
-        return LargeCase(
-            Case("one-word", LDA(2, 1.0, 1.0), data, "16,384 documents, each 16 copies of one word."),
-            [
-                Quantity(
-                    "a document's tokens in topic 1",
-                    ("z",),
-                    first_topic,
-                    lambda: beta_binomial_moments(length, 1, 1),
-                ),
-                Quantity(
-                    "a document's theta of topic 1",
-                    ("theta",),
-                    lambda d: d["theta"][..., 0],
-                    lambda: beta_moments(1, 1),
-                ),
-            ],
-        )
+    quantities = checks.quantities
+    audit_cases = checks.audit_cases
+    large_case = checks.large_case

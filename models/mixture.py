@@ -1,20 +1,19 @@
 """The mixture of multinomials, which sorts whole documents into categories."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy.special import logsumexp
 
-from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
-from bentcoin.models.checks.watched_indices import frequent_and_rare
+from bentcoin.models.checks import mixture as checks
 from bentcoin.models.core.counts import Counts, as_counts
 from bentcoin.models.core.distributions import draw_dirichlet, log_orderings, pymc_counts, pymc_dirichlet
 from bentcoin.models.core.topic_model import Concentration, TopicModel, count_pairs
-from bentcoin.models.protocol import Case, Draws, LargeCase, Quantity, Variable, coordinates
+from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
 
 if TYPE_CHECKING:
-    import pymc as pm
+    from bentcoin.models.exact.posterior import Posterior
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,12 @@ class Mixture(TopicModel):
     """
 
     title: ClassVar[str] = "Mixture of multinomials"
+    story: ClassVar[tuple[str, ...]] = (
+        r"\theta \thicksim \text{Dirichlet}(\alpha)",
+        r"\varphi_k \thicksim \text{Dirichlet}(\beta)",
+        r"z_d \thicksim \text{Categorical}(\theta)",
+        r"w_{di} \thicksim \text{Categorical}(\varphi_{z_d})",
+    )
 
     alpha: Concentration = 1.0
     beta: Concentration = 0.1
@@ -39,12 +44,12 @@ class Mixture(TopicModel):
         z = Variable(("document",), data.shape[:1], "label", self.topics)
         return z, Variable(("topic",), (self.topics,), "simplex")
 
-    def _sum(self, data: Counts, alpha: np.ndarray, beta: np.ndarray) -> Any:
+    def _sum(self, data: Counts, alpha: np.ndarray, beta: np.ndarray) -> "Posterior":
         from bentcoin.models.exact.mixture import MixturePosterior
 
         return MixturePosterior(data, alpha, beta)
 
-    def to_pymc(self, data: Any) -> "pm.Model":
+    def to_pymc(self, data: Any) -> PyMCModel:
         """The PyMC declaration, with `z` summed out so that NUTS applies."""
         import pymc as pm
 
@@ -87,68 +92,9 @@ class Mixture(TopicModel):
         theta = given["theta"] if "theta" in given else draw_dirichlet(alpha + seen, rng)
         z = given["z"] if "z" in given else rng.choice(self.topics, like.shape[0], p=theta / theta.sum())
         phi = draw_dirichlet(np.tile(beta, (self.topics, 1)), rng)
-        return like.with_table(rng.multinomial(like.lengths, phi[z])), {
-            **state,
-            "z": z,
-            "theta": theta,
-            "phi": phi,
-        }
+        data = like.with_table(rng.multinomial(like.lengths, phi[z]))
+        return data, {**state, "z": z, "theta": theta, "phi": phi}
 
-    def quantities(self, data: Counts) -> list[Quantity]:
-        """Next-word probabilities in old and new documents, beside what all topic models compare."""
-        cells, words = watched_cells(data, 9), frequent_and_rare(data.word_totals, 6)
-        old = batch(self, data, lambda exact: list(zip(*exact.next_word(np.array(cells)), strict=True)))
-        new = batch(
-            self, data, lambda exact: list(zip(*exact.new_document_word(np.array(words)), strict=True))
-        )
-
-        def next_word(index: int, d: int, w: int) -> Quantity:
-            name = f"P(word {data.vocabulary[w]} next in document {data.documents[d]})"
-            return Quantity(
-                name, ("z", "phi"), lambda s: s["phi"][np.arange(len(s["z"])), s["z"][:, d], w], old(index)
-            )
-
-        def first_word(index: int, w: int) -> Quantity:
-            name = f"P(word {data.vocabulary[w]} in a new document)"
-            return Quantity(
-                name,
-                ("theta", "phi"),
-                lambda s: np.einsum("nk,nk->n", s["theta"], s["phi"][..., w]),
-                new(index),
-            )
-
-        return [
-            *(first_word(index, w) for index, w in enumerate(words)),
-            *(next_word(index, *cell) for index, cell in enumerate(cells)),
-            Quantity("largest topic weight", ("theta",), lambda s: s["theta"].max(axis=1)),
-            *shared_quantities(self, data, "documents"),
-        ]
-
-    def audit_cases(self) -> list[Case]:
-        """Short documents with repeated words, alpha ≠ beta and K ≠ V ≠ D. Unknown priors are kept."""
-        five = Counts([[2, 1, 0, 0], [0, 2, 1, 0], [3, 0, 0, 0], [0, 0, 1, 1], [0, 0, 0, 0]])
-        cases = [
-            Case(
-                "four-documents",
-                Mixture(2, 0.7, 1.6),
-                Counts([[3, 0, 0], [0, 2, 0], [1, 1, 0], [2, 0, 0]]),
-                "Repeated words, and an unused one.",
-            ),
-            Case("three-topics", Mixture(3, 1.5, 0.6), five, "Three topics, and an empty document."),
-            Case(
-                "asymmetric",
-                Mixture(2, (2.0, 0.9), 1.2),
-                five,
-                "Alpha is asymmetric, so labels have meaning.",
-            ),
-        ]
-        if self.unknown_priors:
-            return [replace(cases[0], model=replace(cases[0].model, **self.unknown_priors))]
-        return cases
-
-    def large_case(self) -> LargeCase:
-        """With one word the data say nothing, so no two documents are more alike than any others."""
-        case = Case(
-            "one-word", Mixture(2, 1000.0, 1.0), Counts(np.full((150_000, 1), 2)), "150,000 equal documents."
-        )
-        return LargeCase(case, [Quantity("a document is in topic 1", ("z",), lambda d: d["z"] == 0)])
+    quantities = checks.quantities
+    audit_cases = checks.audit_cases
+    large_case = checks.large_case

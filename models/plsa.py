@@ -1,7 +1,7 @@
 """Probabilistic latent semantic analysis: topics by maximum likelihood, with no priors."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import xlogy
@@ -9,10 +9,7 @@ from scipy.special import xlogy
 from bentcoin.models.core.counts import Counts, as_counts
 from bentcoin.models.core.distributions import draw_dirichlet, log_coefficient, pymc_counts
 from bentcoin.models.core.priors import settle, topic_count
-from bentcoin.models.protocol import Draws, Variable, coordinates
-
-if TYPE_CHECKING:
-    import pymc as pm
+from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
 
 
 @dataclass(frozen=True)
@@ -23,6 +20,7 @@ class PLSA:
     """
 
     title: ClassVar[str] = "Probabilistic latent semantic analysis"
+    story: ClassVar[tuple[str, ...]] = (r"P(d, w) = \sum_z P(z)\, P(d \mid z)\, P(w \mid z)",)
 
     topics: int
 
@@ -37,7 +35,7 @@ class PLSA:
             "phi": Variable(("topic", "word"), (self.topics, data.shape[1]), "simplex"),
         }
 
-    def to_pymc(self, data: Any) -> "pm.Model":
+    def to_pymc(self, data: Any) -> PyMCModel:
         """The PyMC declaration. Its priors are flat, so its mode is the maximum-likelihood fit."""
         import pymc as pm
 
@@ -68,8 +66,7 @@ class PLSA:
     ) -> tuple[Counts, Draws]:
         """Draw as many tokens as `like` has, from the given parameters or from uniformly drawn ones."""
         like = as_counts(like)
-        state = given or {
-            name: draw_dirichlet(np.ones(v.shape), rng) for name, v in self.variables(like).items()
-        }
+        shapes = {name: np.ones(v.shape) for name, v in self.variables(like).items()}
+        state = given or {name: draw_dirichlet(flat, rng) for name, flat in shapes.items()}
         cells = (state["weight"] * state["psi"].T) @ state["phi"]
         return like.with_table(rng.multinomial(like.tokens, cells.ravel()).reshape(like.shape)), state

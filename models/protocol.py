@@ -3,6 +3,7 @@
 Other code asks `isinstance(model, Exact)` and the like, and never looks at a model's name.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
@@ -11,12 +12,16 @@ import numpy as np
 
 from bentcoin.models.core.counts import Counts
 from bentcoin.models.core.errors import InputError
+from bentcoin.models.core.priors import Gamma
 
 if TYPE_CHECKING:
     import pymc as pm
 
 type Draws = Mapping[str, np.ndarray]
 """Variables by name. The first axis counts draws, unless a docstring says that it is one state."""
+
+type PyMCModel = pm.Model
+"""For annotations. It is evaluated lazily, so naming it loads no PyMC."""
 
 type Moments = tuple[float, float]
 """A mean and a variance."""
@@ -61,7 +66,7 @@ class Case:
     """A model with its data."""
 
     name: str
-    model: Any
+    model: "Model"
     data: Counts
     description: str = ""
 
@@ -80,12 +85,15 @@ class LargeCase:
 
 @runtime_checkable
 class Model(Protocol):
-    """A frozen dataclass of priors. It holds no data and no chain state."""
+    """A frozen dataclass of priors. It holds no data and no chain state.
+
+    It may name itself with a `title`, and give its generative `story` as a tuple of equations in LaTeX.
+    """
 
     def variables(self, data: Counts) -> Mapping[str, Variable]:
         """The unknowns, by name."""
 
-    def to_pymc(self, data: Counts) -> "pm.Model":
+    def to_pymc(self, data: Counts) -> PyMCModel:
         """The PyMC declaration, with the likelihood of the ordered observations."""
 
 
@@ -98,7 +106,7 @@ class Bayesian(Model, Protocol):
 
 
 @runtime_checkable
-class Exact(Protocol):
+class Exact(Bayesian, Protocol):
     """Exact answers. Both methods raise `OutOfReach` at once where they would cost too much."""
 
     def log_evidence(self, data: Counts) -> float:
@@ -120,7 +128,7 @@ class Conjugate(Exact, Protocol):
 
 
 @runtime_checkable
-class Generative(Protocol):
+class Generative(Model, Protocol):
     """Simulation, which calibration tests need."""
 
     def simulate(
@@ -134,7 +142,7 @@ class Generative(Protocol):
 
 
 @runtime_checkable
-class Collapsible(Protocol):
+class Collapsible(Model, Protocol):
     """Discrete assignments with everything else integrated out."""
 
     @property
@@ -146,7 +154,7 @@ class Collapsible(Protocol):
 
 
 @runtime_checkable
-class Topics(Protocol):
+class Topics(Model, Protocol):
     """Topics that a state of assignments fills with counts."""
 
     @property
@@ -186,3 +194,20 @@ def coordinates(variables: Mapping[str, Variable], data: Counts) -> dict[str, Se
     sizes = {dim: size for v in variables.values() for dim, size in zip(v.dims, v.shape, strict=True)}
     names = {"word": data.vocabulary, "document": data.documents, "coin": data.documents}
     return {dim: list(names[dim]) if dim in names else range(size) for dim, size in sizes.items()}
+
+
+def require_posterior(model: Model) -> Bayesian:
+    """The model, unless it has no priors to average over."""
+    if not isinstance(model, Bayesian):
+        raise InputError(f"{type(model).__name__} has no posterior, and so no evidence. Use fit.")
+    return model
+
+
+def unknown_priors(model: Model) -> Mapping[str, Gamma]:
+    """The model's concentrations that are sampled too, by name."""
+    return getattr(model, "unknown_priors", {})
+
+
+def state_size(model: Model, data: Counts) -> int:
+    """How many numbers one draw of every variable holds."""
+    return sum(math.prod(variable.shape) for variable in model.variables(data).values())

@@ -81,7 +81,5 @@ def setting(value: Any) -> str:
         rest = f", … ({len(value):,} in all)" if len(value) > 12 else ""
         return f"({', '.join(map(setting, value[:12]))}{rest})"
     if isinstance(value, dict):
-        return ", ".join(
-            f"{name} {setting(item)}" for name, item in value.items() if item not in (None, [], {})
-        )
+        return ", ".join(f"{name} {setting(v)}" for name, v in value.items() if v not in (None, [], {}))
     return MISSING if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)

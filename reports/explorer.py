@@ -1,4 +1,4 @@
-"""What the topic explorer's script reads: a fit's topics, with no more digits than it shows."""
+"""What the topic explorer's script reads: a fit's topics."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,12 +8,9 @@ def explorer_data(fit: Mapping[str, Any]) -> dict[str, Any]:
     """The `topics`, their intervals' `level`, what `runs` are called, the word `index` and the `passages`."""
 
     def topic(full: Mapping[str, Any]) -> dict[str, Any]:
-        lists = {
-            part: {name: [_short(item) for item in column] for name, column in full[part].items()}
-            for part in ("by_probability", "by_relevance", "documents")
-        }
         facts = ("number", "label", "share", "coherence", "stability", "recurs")
-        return {name: full[name] for name in facts} | lists | {"runs": len(full["matches"]) + 1}
+        lists = ("by_probability", "by_relevance", "documents")
+        return {name: full[name] for name in facts + lists} | {"runs": len(full["matches"]) + 1}
 
     return {
         "topics": list(map(topic, fit["topics"])),
@@ -22,7 +19,3 @@ def explorer_data(fit: Mapping[str, Any]) -> dict[str, Any]:
         "index": fit["word_index"],
         "passages": fit["passages"],
     }
-
-
-def _short(item: Any) -> Any:
-    return float(f"{item:.4g}") if isinstance(item, float) else item

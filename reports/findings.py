@@ -52,9 +52,7 @@ def error_size(finding: Record) -> float:
 
 def is_shifted(finding: Record) -> bool:
     """Whether the mean is further off than the standard deviation. A shift inflates `spread_error` too."""
-    mean, sd, right_mean, right_sd = (
-        finding[name] for name in ("mean", "sd", "reference_mean", "reference_sd")
-    )
+    mean, sd, right_mean, right_sd = (finding[n] for n in ("mean", "sd", "reference_mean", "reference_sd"))
     return None in (mean, sd, right_mean) or not right_sd or abs(mean - right_mean) >= abs(sd - right_sd)
 
 
@@ -73,13 +71,8 @@ def telling(engines: Engines, most: int = 3) -> list[str]:
         varies = any(f["status"] not in ("rare", "constant") for f in drawn[name])
         detailed = any(f["shape"] and len(f["shape"]["x"]) > 2 for f in drawn[name])
         leads = name == next(iter(drawn))
-        return (
-            urgency,
-            varies,
-            urgency < 2 and leads,
-            urgency < 2 and detailed,
-            max(map(error_size, drawn[name])),
-        )
+        size = max(map(error_size, drawn[name]))
+        return urgency, varies, urgency < 2 and leads, urgency < 2 and detailed, size
 
     return sorted(drawn, key=interest, reverse=True)[:most]
 
@@ -148,9 +141,8 @@ def error_plot(engines: Engines) -> Plot:
             marks.append(charts.whiskers(x, error, np.hypot(mcse, reference_mcse) / sd, 3, style(engine)))
             marks.append(charts.dots(x, error, f"{style(engine)} small", title(engine)))
             if failed.any():
-                marks.insert(
-                    2, charts.dots(x[failed > 0], error[failed > 0], "alarm", "failed, in mean or spread")
-                )
+                alarm = charts.dots(x[failed > 0], error[failed > 0], "alarm", "failed, in mean or spread")
+                marks.insert(2, alarm)
     marks.append(charts.line([0.5, len(table) + 0.5], [-1.3 * tolerance, 1.3 * tolerance], "hidden"))
     return charts.plot("quantity, numbered as in the table", "error in posterior SDs", *marks, whole="x")
 

@@ -1,20 +1,22 @@
 """From a result to its page."""
 
-import json
+import html
 import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import jinja2
 from jinja2.ext import Extension
+from markupsafe import Markup
 
 from bentcoin.comparisons.result import Result
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE
+from bentcoin.formats import plain
 from bentcoin.formats.storage.disk import PathLike, write_text
-from bentcoin.formats.storage.results import plain
-from bentcoin.models import InputError
+from bentcoin.models import MODELS, InputError
 from bentcoin.reports import charts, digits, findings, simplex
 from bentcoin.reports.explorer import explorer_data
 
@@ -35,12 +37,9 @@ def render(results: Result | Mapping[str, Any]) -> str:
     >>> render(describe([[2, 0, 1]])).startswith("<!doctype html>")
     True
     """
-    if isinstance(results, Result):
-        results = results.to_json()
-    if not isinstance(results, Mapping) or results.get("kind") not in KINDS:
+    saved = plain(results)  # as if saved and read again: JSON's types alone, and None for a missing number
+    if not isinstance(saved, dict) or saved.get("kind") not in KINDS:
         raise InputError(f"Only a bentcoin result can be rendered, one of the kinds {', '.join(KINDS)}.")
-    # As if saved and read again, so that templates meet JSON's types alone, and None for a missing number.
-    saved = json.loads(json.dumps(dict(results), default=plain), parse_constant=lambda _: None)
     template = _environment().get_template(f"{saved['kind']}.html")
     try:
         return template.render(result=saved)
@@ -55,14 +54,29 @@ def write_report(results: Result | Mapping[str, Any], path: PathLike) -> None:
     write_text(path, render(results))
 
 
+def _mathml(latex: str, display: str) -> Markup:
+    """An equation, which may be a user's: its text stays text, and it can link to or style nothing."""
+    from latex2mathml.converter import convert_to_element
+
+    equation = convert_to_element(latex, display=display)
+    for part in equation.iter():
+        part.text = part.text and html.unescape(part.text)
+        part.attrib = {name: value for name, value in part.items() if name not in ("href", "style", "class")}
+    return Markup(ElementTree.tostring(equation, "unicode"))
+
+
+def _story(model: Mapping[str, Any]) -> list[Markup]:
+    """A stored model's generative story. A result that holds none gets its built-in model's."""
+    lines = model.get("story", getattr(MODELS.get(model["name"]), "story", ()))
+    return [_mathml(line, "block") for line in lines]
+
+
 class _Mathematics(Extension):
-    r"""Typesets `\( \)` and `\[ \]` in a template's own source. Users' text never passes through it."""
+    r"""Typesets `\( \)` and `\[ \]` in a template's own source."""
 
     def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
         def typeset(match: re.Match[str]) -> str:
-            from latex2mathml.converter import convert
-
-            return convert(match[1] or match[2], display="inline" if match[1] else "block")
+            return _mathml(match[1] or match[2], "inline" if match[1] else "block")
 
         is_page = name is not None and name.endswith(".html")
         return re.sub(r"\\\((.+?)\\\)|\\\[(.+?)\\\]", typeset, source, flags=re.S) if is_page else source
@@ -80,12 +94,9 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters.update({name: getattr(digits, name) for name in digits.__all__})
+    environment.globals.update(chart=charts, findings=findings, simplex=simplex)
     environment.globals.update(
-        chart=charts,
-        findings=findings,
-        simplex=simplex,
-        explorer_data=explorer_data,
-        false_alarm_rate=FALSE_ALARM_RATE,
+        equations=_story, explorer_data=explorer_data, false_alarm_rate=FALSE_ALARM_RATE
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

@@ -1,8 +1,28 @@
-"""Hand-written numba samplers, and the runner that drives them. They take only priors from a model."""
+"""Hand-written numba samplers, and the driver that runs them. They take only priors from a model."""
 
-from bentcoin.samplers.functions.ours import SamplerFunctions
-from bentcoin.samplers.protocol import Progress, Sampler, State
-from bentcoin.samplers.registry import register, sampler_for
-from bentcoin.samplers.running.chains import sample
+from bentcoin.samplers.functions.users import FunctionSampler
+from bentcoin.samplers.protocol import Progress, Sampler, State, silent
+from bentcoin.samplers.registry import SamplerChoice, register, sampler_for
+from bentcoin.samplers.running.chains import Chains
+from bentcoin.samplers.running.lengths import Lengths, Settings
+from bentcoin.samplers.running.sample import sample
+from bentcoin.samplers.running.seeds import Stream, generator
+from bentcoin.samplers.running.workers import workers
 
-__all__ = ["Progress", "Sampler", "SamplerFunctions", "State", "register", "sample", "sampler_for"]
+__all__ = [
+    "Chains",
+    "FunctionSampler",
+    "Lengths",
+    "Progress",
+    "Sampler",
+    "SamplerChoice",
+    "Settings",
+    "State",
+    "Stream",
+    "generator",
+    "register",
+    "sample",
+    "sampler_for",
+    "silent",
+    "workers",
+]

@@ -1,67 +1,70 @@
-"""Collapsed Gibbs over future outcomes (the Pólya urn), for the coin and the die."""
-
-from typing import Any
+"""Collapsed Gibbs over a die's future outcomes: the Pólya urn."""
 
 import numpy as np
 
 from bentcoin.models import Counts, Draws
-from bentcoin.models.jit import kernel
-from bentcoin.samplers.kernels.random import dirichlet, new_generator, uniform
-from bentcoin.samplers.protocol import State
+from bentcoin.models.core.conjugate import PooledCounts
+from bentcoin.models.jit import Array, kernel
+from bentcoin.samplers.kernels.random import chain_generators, dirichlet, uniform
+from bentcoin.samplers.protocol import CollapsedGibbs, State
 
 
 @kernel
-def sweep(future: np.ndarray, cumulative: np.ndarray, rng: np.ndarray, sweeps: int) -> None:
+def sweep(future: Array, cumulative: Array, rng: Array, trace: Array, thin: int) -> None:
     """Redraw each future outcome from P(w | rest) ∝ prior[w] + observed[w] + other_future[w].
 
-    `cumulative` is the running sum of the first two terms.
+    `cumulative` is the running sum of the first two terms. Each row of `trace` gets `thin` more sweeps.
     """
     others = future.size - 1
-    for _ in range(sweeps):
+    for row in trace:
+        for _ in range(thin):
+            for i in range(future.size):
+                ball = uniform(rng) * (others + cumulative[-1])
+                if ball < others:
+                    future[i] = future[(i + 1 + int(ball)) % future.size]
+                else:
+                    outcome = np.searchsorted(cumulative, ball - others, side="right")
+                    future[i] = min(outcome, cumulative.size - 1)
         for i in range(future.size):
-            ball = uniform(rng) * (others + cumulative[-1])
-            if ball < others:
-                future[i] = future[(i + 1 + int(ball)) % future.size]
-            else:
-                future[i] = min(np.searchsorted(cumulative, ball - others, side="right"), cumulative.size - 1)
+            row[i] = future[i]
 
 
 @kernel
-def _record(
-    future: np.ndarray, urn: np.ndarray, rng: np.ndarray, parameter_rng: np.ndarray, draws: int, thin: int
-) -> tuple[np.ndarray, np.ndarray]:
-    counts, p, cumulative = np.zeros((draws, urn.size), np.int16), np.empty((draws, urn.size)), np.cumsum(urn)
-    for draw in range(draws):
-        sweep(future, cumulative, rng, thin)
-        for outcome in future:
+def _draw_p(trace: Array, urn: Array, rng: Array) -> tuple[Array, Array]:
+    counts, p = np.zeros((len(trace), urn.size), np.int16), np.empty((len(trace), urn.size))
+    for draw in range(len(trace)):
+        for outcome in trace[draw]:
             counts[draw, outcome] += 1
-        dirichlet(counts[draw], urn, parameter_rng, p[draw])
+        dirichlet(counts[draw], urn, rng, p[draw])
     return counts, p
 
 
-class UrnGibbs:
+class UrnGibbs(CollapsedGibbs[PooledCounts]):
     """Sweeps over the model's `horizon` future outcomes, and draws `p` given them and the data."""
 
-    def urn(self, model: Any, data: Counts) -> np.ndarray:
+    def urn(self, model: PooledCounts, data: Counts) -> Array:
         """The balls of each colour before any future outcome: the prior's and the observed ones."""
         return model.prior(data) + data.word_totals
 
-    def init(self, model: Any, data: Counts, rng: np.random.Generator, start: Draws | None = None) -> State:
+    def init(
+        self, model: PooledCounts, data: Counts, rng: np.random.Generator, start: Draws | None = None
+    ) -> State:
         """Start from the future counts in `start`, or from uniformly drawn outcomes."""
         outcomes = self.urn(model, data).size
         if start is None:
             future = rng.integers(outcomes, size=model.horizon)
         else:
             future = rng.permutation(np.repeat(range(outcomes), model.unpack(start["future"], model.horizon)))
-        return {"future": future, "rng": new_generator(rng), "parameter_rng": new_generator(rng)}
+        return {"future": future, **chain_generators(rng)}
 
-    def advance(self, model: Any, data: Counts, state: State, sweeps: int) -> None:
+    def advance(
+        self, model: PooledCounts, data: Counts, state: State, sweeps: int, trace: State | None = None
+    ) -> None:
         """Make `sweeps` sweeps."""
-        sweep(state["future"], self.urn(model, data).cumsum(), state["rng"], sweeps)
+        rows = state["future"][None] if trace is None else trace["future"]
+        sweep(state["future"], self.urn(model, data).cumsum(), state["rng"], rows, sweeps // len(rows))
 
-    def record(self, model: Any, data: Counts, state: State, draws: int, thin: int) -> Draws:
-        """Draws of `p` and of the future counts."""
-        counts, p = _record(
-            state["future"], self.urn(model, data), state["rng"], state["parameter_rng"], draws, thin
-        )
-        return {"p": model.pack(p), "future": model.pack(counts)}
+    def complete(self, model: PooledCounts, data: Counts, trace: State, rng: Array) -> Draws:
+        """The future counts, and p ~ Dirichlet(prior + observed + future)."""
+        counts, p = _draw_p(trace["future"], self.urn(model, data), rng)
+        return {"p": p, "future": counts}

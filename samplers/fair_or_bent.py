@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import gammaln
 
 from bentcoin.models import Beta, Counts, Draws, FairOrBent
-from bentcoin.models.jit import kernel
-from bentcoin.samplers.kernels.random import beta_variate, new_generator, uniform
-from bentcoin.samplers.protocol import State
+from bentcoin.models.jit import Array, kernel
+from bentcoin.samplers.kernels.random import beta_variate, chain_generators, uniform
+from bentcoin.samplers.protocol import CollapsedGibbs, State
 
 type Urn = tuple[float, float, float]
 """Weights for fair and for bent, and what each coin adds to its own side: 1 or, for a known share, 0."""
@@ -22,41 +22,33 @@ def chance_fair(log_ratio: float, other_fair: int, other_bent: int, urn: Urn) ->
 
 
 @kernel
-def sweep(fair: np.ndarray, log_ratios: np.ndarray, urn: Urn, rng: np.ndarray, sweeps: int) -> None:
-    """Redraw each coin's indicator from its conditional."""
+def sweep(fair: Array, log_ratios: Array, urn: Urn, rng: Array, trace: Array, thin: int) -> None:
+    """Redraw each coin's indicator from its conditional. Each row of `trace` gets `thin` more sweeps."""
     number = fair.sum()
-    for _ in range(sweeps):
-        for coin in range(fair.size):
-            number -= fair[coin]
-            fair[coin] = uniform(rng) < chance_fair(log_ratios[coin], number, fair.size - 1 - number, urn)
-            number += fair[coin]
+    for row in trace:
+        for _ in range(thin):
+            for coin in range(fair.size):
+                number -= fair[coin]
+                chance = chance_fair(log_ratios[coin], number, fair.size - 1 - number, urn)
+                row[coin] = fair[coin] = uniform(rng) < chance
+                number += fair[coin]
 
 
 @kernel
-def _record(
-    fair: np.ndarray,
-    log_ratios: np.ndarray,
-    urn: Urn,
-    bias: np.ndarray,
-    rngs: tuple[np.ndarray, np.ndarray],
-    draws: int,
-    thin: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    trace, p, share = np.empty((draws, fair.size), np.int8), np.empty((draws, fair.size)), np.empty(draws)
-    for draw in range(draws):
-        sweep(fair, log_ratios, urn, rngs[0], thin)
+def _draw_biases(trace: Array, urn: Urn, bias: Array, rng: Array) -> tuple[Array, Array]:
+    p, share = np.empty(trace.shape), np.empty(len(trace))
+    for draw, fair in enumerate(trace):
         for coin in range(fair.size):
-            trace[draw, coin] = fair[coin]
-            p[draw, coin] = 0.5 if fair[coin] else beta_variate(bias[coin, 0], bias[coin, 1], rngs[1])
+            p[draw, coin] = 0.5 if fair[coin] else beta_variate(bias[coin, 0], bias[coin, 1], rng)
         number = fair.sum()
-        share[draw] = beta_variate(urn[0] + number, urn[1] + (fair.size - number), rngs[1])
-    return trace, p, share
+        share[draw] = beta_variate(urn[0] + number, urn[1] + (fair.size - number), rng)
+    return p, share
 
 
-class CoinGibbs:
+class CoinGibbs(CollapsedGibbs[FairOrBent]):
     """Sweeps over the indicators, and draws the biases and an unknown share given them."""
 
-    def terms(self, model: FairOrBent, data: Counts) -> tuple[np.ndarray, Urn, np.ndarray]:
+    def terms(self, model: FairOrBent, data: Counts) -> tuple[Array, Urn, Array]:
         """Each coin's log likelihood ratio of bent to fair, the urn, and each bent bias's Beta parameters."""
         prior, share = np.array([model.alpha, model.beta]), model.prior_fair
         bias = prior + data.counts.toarray()
@@ -70,24 +62,21 @@ class CoinGibbs:
         """Start from the indicators in `start`, or from random ones."""
         fair = rng.integers(2, size=data.shape[0]) if start is None else start["fair"]
         model.variables(data)["fair"].require("fair", fair)
-        return {
-            "fair": np.array(fair, np.int8),
-            "rng": new_generator(rng),
-            "parameter_rng": new_generator(rng),
-        }
+        return {"fair": np.array(fair, np.int8), **chain_generators(rng)}
 
-    def advance(self, model: FairOrBent, data: Counts, state: State, sweeps: int) -> None:
+    def advance(
+        self, model: FairOrBent, data: Counts, state: State, sweeps: int, trace: State | None = None
+    ) -> None:
         """Make `sweeps` sweeps."""
-        log_ratios, urn, _ = self.terms(model, data)
-        sweep(state["fair"], log_ratios, urn, state["rng"], sweeps)
+        rows = state["fair"][None] if trace is None else trace["fair"]
+        sweep(state["fair"], *self.terms(model, data)[:2], state["rng"], rows, sweeps // len(rows))
 
-    def record(self, model: FairOrBent, data: Counts, state: State, draws: int, thin: int) -> Draws:
-        """Draws of `fair`, `p` and an unknown `prior_fair`."""
-        rngs = state["rng"], state["parameter_rng"]
-        fair, p, share = _record(state["fair"], *self.terms(model, data), rngs, draws, thin)
-        return {"fair": fair, "p": p} | ({"prior_fair": share} if isinstance(model.prior_fair, Beta) else {})
+    def complete(self, model: FairOrBent, data: Counts, trace: State, rng: Array) -> Draws:
+        """`fair`, with `p` and an unknown `prior_fair` drawn given it."""
+        p, share = _draw_biases(trace["fair"], *self.terms(model, data)[1:], rng)
+        return trace | {"p": p} | ({"prior_fair": share} if isinstance(model.prior_fair, Beta) else {})
 
-    def conditional(self, model: FairOrBent, data: Counts, z: np.ndarray, index: int) -> np.ndarray:
+    def conditional(self, model: FairOrBent, data: Counts, z: Array, index: int) -> Array:
         """The probabilities that coin `index` is bent and fair, given the other indicators."""
         log_ratios, urn, _ = self.terms(model, data)
         others = int(z.sum() - z[index])

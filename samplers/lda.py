@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from bentcoin.models.jit import kernel
+from bentcoin.models import LDA, Counts
+from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.random import choose, uniform
+from bentcoin.samplers.kernels.topic_gibbs import TopicGibbs, count_tables
+from bentcoin.samplers.protocol import State
 
 
 @kernel(inline="always")
 def topic_weights(
-    document_topic: np.ndarray,
-    word_topic: np.ndarray,
-    topic_total: np.ndarray,
-    alpha: np.ndarray,
+    document_topic: Array,
+    word_topic: Array,
+    topic_total: Array,
+    alpha: Array,
     beta: float,
     beta_sum: float,
-    out: np.ndarray,
+    out: Array,
 ) -> float:
     """Fill `out` with the conditional of a token that is in none of the counts, and return its sum.
 
@@ -29,15 +32,8 @@ def topic_weights(
 
 
 @kernel
-def sweep(
-    z: np.ndarray,
-    starts: np.ndarray,
-    words: np.ndarray,
-    alpha: np.ndarray,
-    beta: np.ndarray,
-    rng: np.ndarray,
-    trace: np.ndarray,
-    thin: int,
+def _sweep(
+    z: Array, starts: Array, words: Array, alpha: Array, beta: Array, rng: Array, trace: Array, thin: int
 ) -> None:
     """Fill each row of `trace` with `z` after `thin` more sweeps over the tokens in token order."""
     topics, beta_sum = alpha.size, beta.sum()
@@ -57,12 +53,31 @@ def sweep(
                     document_topic[k] -= 1
                     row[k] -= 1
                     topic_total[k] -= 1
-                    total = topic_weights(
-                        document_topic, row, topic_total, alpha, beta[words[token]], beta_sum, weights
-                    )
+                    prior = beta[words[token]]
+                    total = topic_weights(document_topic, row, topic_total, alpha, prior, beta_sum, weights)
                     z[token] = k = choose(weights, uniform(rng) * total)
                     document_topic[k] += 1
                     row[k] += 1
                     topic_total[k] += 1
         for token in range(z.size):
             trace[draw, token] = z[token]
+
+
+class LDAGibbs(TopicGibbs):
+    """Sweeps over the tokens' topics, one after another."""
+
+    def sweep(self, data: Counts, state: State, alpha: Array, beta: Array, trace: Array, thin: int) -> None:
+        """Fill each row of `trace` with `z` after `thin` more sweeps."""
+        _sweep(state["z"], data.token_starts, data.token_words, alpha, beta, state["rng"], trace, thin)
+
+    def conditional(self, model: LDA, data: Counts, z: Array, index: int) -> Array:
+        """Weights for token `index`'s topic, given the other tokens' topics."""
+        model.variables(data)["z"].require("z", z)
+        document_topic, topic_word = count_tables(model, data, z)
+        document, word = data.token_documents[index], data.token_words[index]
+        document_topic[document, z[index]] -= 1
+        topic_word[z[index], word] -= 1
+        (alpha, beta), weights = model.concentrations(data), np.empty(model.topics)
+        counts = document_topic[document], topic_word[:, word], topic_word.sum(axis=1)
+        topic_weights(*counts, alpha, beta[word], beta.sum(), weights)
+        return weights

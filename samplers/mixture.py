@@ -5,23 +5,15 @@ import math
 import numpy as np
 
 from bentcoin.models import Counts, Mixture
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.random import choose, uniform
-from bentcoin.samplers.kernels.topic_gibbs import Cells, TopicGibbs
+from bentcoin.samplers.kernels.topic_gibbs import Corpus, TopicGibbs, corpus
 from bentcoin.samplers.protocol import State
 
-type Tables = tuple[np.ndarray, np.ndarray, np.ndarray]
+type Tables = tuple[Array, Array, Array]
 """Documents per topic, tokens by word × topic, and tokens per topic."""
 
-type Corpus = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Where each document's cells start, and each cell's word and count."""
-
 SHORT = 8  # a rising factorial of more steps than this goes through lgamma
-
-
-def corpus(data: Counts) -> Corpus:
-    """The table as the kernels read it."""
-    return data.counts.indptr.astype(np.int64), data.counts.indices.astype(np.int32), data.counts.data
 
 
 @kernel
@@ -42,13 +34,7 @@ def move(cells: Corpus, document: int, topic: int, sign: int, tables: Tables) ->
 
 @kernel
 def topic_weights(
-    cells: Corpus,
-    document: int,
-    tables: Tables,
-    alpha: np.ndarray,
-    beta: np.ndarray,
-    beta_sum: float,
-    out: np.ndarray,
+    cells: Corpus, document: int, tables: Tables, alpha: Array, beta: Array, beta_sum: float, out: Array
 ) -> float:
     """Fill `out` with the conditional of a document that is not in the tables, and return its log scale.
 
@@ -86,15 +72,7 @@ def topic_weights(
 
 
 @kernel
-def _sweep(
-    z: np.ndarray,
-    cells: Corpus,
-    alpha: np.ndarray,
-    beta: np.ndarray,
-    rng: np.ndarray,
-    trace: np.ndarray,
-    thin: int,
-) -> None:
+def _sweep(z: Array, cells: Corpus, alpha: Array, beta: Array, rng: Array, trace: Array, thin: int) -> None:
     tables, weights, beta_sum = empty_tables(alpha.size, beta.size), np.empty(alpha.size), beta.sum()
     for document in range(z.size):
         move(cells, document, z[document], 1, tables)
@@ -112,20 +90,13 @@ def _sweep(
 class MixtureGibbs(TopicGibbs):
     """Sweeps over the documents' topics."""
 
-    def items(self, data: Counts) -> tuple[np.ndarray, int, np.ndarray, Cells]:
-        """The documents, which all share one `theta`."""
-        starts, words, counts = corpus(data)
-        return np.zeros(data.shape[0], np.int32), 1, words, (starts, counts)
-
-    def sweep(
-        self, data: Counts, state: State, alpha: np.ndarray, beta: np.ndarray, trace: np.ndarray, thin: int
-    ) -> None:
+    def sweep(self, data: Counts, state: State, alpha: Array, beta: Array, trace: Array, thin: int) -> None:
         """Fill each row of `trace` with `z` after `thin` more sweeps."""
         _sweep(state["z"], corpus(data), alpha, beta, state["rng"], trace, thin)
 
-    def conditional(self, model: Mixture, data: Counts, z: np.ndarray, index: int) -> np.ndarray:
+    def conditional(self, model: Mixture, data: Counts, z: Array, index: int) -> Array:
         """Weights for document `index`'s topic, given the other documents' topics."""
-        self.validate(model, data, {"z": z})
+        model.variables(data)["z"].require("z", z)
         (alpha, beta), cells, weights = model.concentrations(data), corpus(data), np.empty(model.topics)
         tables = empty_tables(model.topics, data.shape[1])
         for document in np.delete(np.arange(z.size), index):

@@ -1,109 +1,110 @@
-"""Which sampler, evidence estimator and optimiser belong to which model."""
+"""Which samplers and which evidence estimator belong to which model."""
 
 import pkgutil
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
 
-import numpy as np
+from bentcoin.models import LDA, PLSA, BetaBernoulli, DirichletMultinomial, FairOrBent, InputError, Mixture
+from bentcoin.models.core.conjugate import PooledCounts
+from bentcoin.models.protocol import Bayesian, Model
+from bentcoin.samplers.evidence.protocol import Estimator
+from bentcoin.samplers.functions.peers import PEERS, peer
+from bentcoin.samplers.functions.users import Function, FunctionSampler
+from bentcoin.samplers.protocol import Optimiser, Sampler
 
-from bentcoin.models import (
-    LDA,
-    PLSA,
-    BetaBernoulli,
-    Counts,
-    DirichletMultinomial,
-    Draws,
-    FairOrBent,
-    InputError,
-    Mixture,
-)
-from bentcoin.samplers.protocol import Sampler, State
+type Algorithm = Sampler[Any] | Optimiser[Any] | FunctionSampler
+type SamplerChoice = str | Algorithm | Function
+"""A registered name, "file.py:function", "module:function", a function, or the sampler itself."""
 
-# Ours are named rather than imported, so that numba loads only when one of them runs.
-_ENGINES: dict[type, dict[str, Any]] = {
-    BetaBernoulli: {"sampler": "dirichlet_multinomial:UrnGibbs", "estimator": "evidence.urn:UrnEstimator"},
-    DirichletMultinomial: {
-        "sampler": "dirichlet_multinomial:UrnGibbs",
-        "estimator": "evidence.urn:UrnEstimator",
+
+def _ours(name: str, *arguments: str) -> Callable[[], Any]:
+    """Ours are named rather than imported, so that numba loads only when one of them runs."""
+    return lambda: pkgutil.resolve_name(f"bentcoin.samplers.{name}")(*arguments)
+
+
+# For each model, how to make each sampler, by name. The first is the default.
+_SAMPLERS: dict[type, dict[str, Callable[[], Algorithm]]] = {
+    BetaBernoulli: {"textbook": _ours("beta_bernoulli:CoinUrnGibbs")},
+    FairOrBent: {"textbook": _ours("fair_or_bent:CoinGibbs")},
+    DirichletMultinomial: {"textbook": _ours("dirichlet_multinomial:UrnGibbs")},
+    Mixture: {"textbook": _ours("mixture:MixtureGibbs"), "em": _ours("em.mixture:MixtureEM")},
+    LDA: {
+        "fast": _ours("kernels.lda.gibbs:FastLDAGibbs"),
+        "textbook": _ours("lda:LDAGibbs"),
+        **{path: _ours("kernels.lda.gibbs:FastLDAGibbs", path) for path in ("dense", "sparse")},
+        **{name: partial(peer, name) for name in PEERS},
     },
-    FairOrBent: {"sampler": "fair_or_bent:CoinGibbs", "estimator": "evidence.fair_or_bent:CoinEstimator"},
-    Mixture: {
-        "sampler": "mixture:MixtureGibbs",
-        "estimator": "evidence.mixture:MixtureEstimator",
-        "optimiser": "em.mixture:MixtureEM",
-    },
-    LDA: {"sampler": "kernels.lda.gibbs:LDAGibbs", "estimator": "evidence.lda:LDAEstimator"},
-    PLSA: {"optimiser": "kernels.plsa:PLSAEM"},
+    PLSA: {"fast": _ours("kernels.plsa:FastPLSAEM"), "textbook": _ours("plsa:PLSAEM")},
+}
+_ESTIMATORS: dict[type, Callable[[], Estimator[Any]]] = {
+    PooledCounts: _ours("evidence.urn:UrnEstimator"),
+    FairOrBent: _ours("evidence.fair_or_bent:CoinEstimator"),
+    Mixture: _ours("evidence.mixture:MixtureEstimator"),
+    LDA: _ours("evidence.lda:LDAEstimator"),
 }
 
 
-@dataclass(frozen=True)
-class FunctionSampler:
-    """Runs a `sample(model, data, *, draws, rng)` function, which makes one whole chain, warm-up removed."""
-
-    function: Callable[..., Draws]
-
-    def init(self, model: Any, data: Counts, rng: np.random.Generator, start: Draws | None = None) -> State:
-        """Only a seed: the function keeps its own state."""
-        return {"seed": rng.bit_generator.random_raw(4)}
-
-    def advance(self, model: Any, data: Counts, state: State, sweeps: int) -> None:
-        """Nothing: the function warms itself up."""
-
-    def record(self, model: Any, data: Counts, state: State, draws: int, thin: int) -> Draws:
-        """The whole chain, in one call."""
-        run = self.function(model, data, draws=draws * thin, rng=np.random.default_rng(state["seed"]))
-        variables = model.variables(data)
-        arrays = {
-            name: np.asarray(run[name]) for name in variables if isinstance(run, Mapping) and name in run
-        }
-        shapes = {name: (draws * thin, *variable.shape) for name, variable in variables.items()}
-        if not arrays or any(array.shape != shapes[name] for name, array in arrays.items()):
-            found = {name: array.shape for name, array in arrays.items()} or type(run).__name__
-            raise InputError(f"The sampler must return a dict with some of {shapes}, but gave {found}.")
-        return {name: array[thin - 1 :: thin] for name, array in arrays.items()}
+def register(model_class: type, sampler: Algorithm | Function, name: str | None = None) -> None:
+    """Offer `sampler` under a `name`. Without one, make it what `sample`, `compare` and `fit` use."""
+    algorithm, known = _as_algorithm(sampler), _registered(model_class)
+    entry = {name or "registered": lambda: algorithm}
+    _SAMPLERS[model_class] = (known if name else entry | known) | entry
 
 
-def as_sampler(sampler: Sampler | Callable[..., Draws]) -> Sampler:
-    """Accept an object with `init`, `advance` and `record`, or a function that runs one chain."""
-    if isinstance(sampler, Sampler):
-        return sampler
-    if not callable(sampler):
-        raise InputError(f"A sampler is a function sample(model, data, *, draws, rng), not {sampler!r}.")
-    return FunctionSampler(sampler)
+def _registered(model_class: type) -> dict[str, Callable[[], Algorithm]]:
+    return next((_SAMPLERS[kind] for kind in model_class.__mro__ if kind in _SAMPLERS), {})
 
 
-def register(model_class: type, sampler: Sampler | Callable[..., Draws]) -> None:
-    """Make `sampler` the one that `sample`, `compare` and `fit` use for this kind of model."""
-    _ENGINES.setdefault(model_class, {})["sampler"] = as_sampler(sampler)
+def _as_algorithm(sampler: Algorithm | Function) -> Algorithm:
+    is_ready = isinstance(sampler, Sampler | Optimiser | FunctionSampler)
+    return cast(Algorithm, sampler) if is_ready else FunctionSampler.of(sampler)
 
 
-def _find(model: Any, role: str) -> Any:
-    for kind in type(model).__mro__:
-        if engine := _ENGINES.get(kind, {}).get(role):
-            return (
-                pkgutil.resolve_name(f"bentcoin.samplers.{engine}")() if isinstance(engine, str) else engine
-            )
-    return None
-
-
-def sampler_for(model: Any) -> Sampler:
-    """The model's registered sampler."""
-    sampler = _find(model, "sampler")
-    if sampler is None:
-        remedy = (
-            "It has no posterior: use fit." if optimiser_for(model) else "Add one with samplers.register."
+def algorithm_for(model: Model, choice: SamplerChoice | None = None) -> Algorithm:
+    """The chosen sampler or EM algorithm. With no choice, or "bentcoin", it is the model's default."""
+    known, title = _registered(type(model)), type(model).__name__
+    if choice is None or choice == "bentcoin":
+        if not known:
+            raise InputError(f"{title} has no sampler. Add one with samplers.register.")
+        choice = next(iter(known))
+    if not isinstance(choice, str):
+        return _as_algorithm(choice)
+    if ":" in choice or choice.endswith(".py"):
+        return FunctionSampler.load(choice)
+    if choice.lower() not in known:
+        names = "".join(f"{name}, " for name in known)
+        raise InputError(
+            f"A sampler for {title} is one of {names}file.py:function or module:function; not {choice!r}."
         )
-        raise InputError(f"{type(model).__name__} has no sampler. {remedy}")
-    return sampler
+    return known[choice.lower()]()
 
 
-def estimator_for(model: Any) -> Any:
-    """The model's evidence estimator, or None."""
-    return _find(model, "estimator")
+def sampler_for(model: Model, choice: SamplerChoice | None = None) -> Sampler[Any] | FunctionSampler:
+    """Like `algorithm_for`, where draws are needed."""
+    if isinstance(found := algorithm_for(model, choice), Optimiser):
+        lack = "EM makes no draws" if isinstance(model, Bayesian) else "This model has no posterior"
+        raise InputError(f"{lack}: use fit.")
+    return found
 
 
-def optimiser_for(model: Any) -> Any:
-    """The model's EM algorithm, or None."""
-    return _find(model, "optimiser")
+def optimiser_for(model: Model, choice: SamplerChoice | None = None) -> Optimiser[Any]:
+    """The chosen EM algorithm, or else the model's first."""
+    names = [name for name in _registered(type(model)) if name not in PEERS] if choice is None else [choice]
+    for name in names:
+        if isinstance(found := algorithm_for(model, name), Optimiser):
+            return found
+    lack = f"{type(model).__name__} has no" if choice is None else "That sampler is no"
+    raise InputError(f"{lack} EM algorithm.")
+
+
+def estimator_for(model: Model) -> Estimator[Any] | None:
+    """The model's evidence estimator, if it has one."""
+    return next((_ESTIMATORS[kind]() for kind in type(model).__mro__ if kind in _ESTIMATORS), None)
+
+
+def named(choice: SamplerChoice | None) -> dict[str, str]:
+    """A choice of sampler as a setting that a result records. The default is left unsaid."""
+    if choice is None or isinstance(choice, str):
+        return {"sampler": choice} if choice else {}
+    return {"sampler": getattr(_as_algorithm(choice), "name", type(choice).__name__)}

@@ -1,6 +1,8 @@
 import ast
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -62,3 +64,14 @@ def test_no_code_branches_on_a_topic_models_name():
                     assert not any(
                         name in test for name in ("Mixture", "PLSA", "'mixture'", "'plsa'", "'lda'")
                     ), path
+
+
+def test_no_two_classes_share_a_name():
+    trees = [ast.parse(path.read_text("utf-8")) for folder in ORDER for path in (ROOT / folder).rglob("*.py")]
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_template_asks_for_a_models_name():
+    for path in (ROOT / "reports/templates").iterdir():
+        assert not re.search(r"""["'](lda|mixture|plsa|beta-bernoulli)["']""", path.read_text("utf-8")), path

@@ -5,69 +5,45 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.analysis.topics.records import NAN, Convergence, Status, Trace
-from bentcoin.comparisons.judging.diagnostics import LARGEST_RHAT, LEAST_ESS, rhat_and_ess
-from bentcoin.samplers.running.lengths import Plan, Settings
+from bentcoin.analysis.fitting.records import Convergence, Status, Trace
+from bentcoin.comparisons.judging import diagnostics
+from bentcoin.comparisons.judging.diagnostics import FEWEST_DIAGNOSED, GRAIN, health, is_still
+from bentcoin.formats.storage.results import rounded
+from bentcoin.models.checks.watched_indices import spread
+from bentcoin.samplers import Lengths, Settings
 
-FEWEST_DRAWS = 8
-ROUNDING = 2.0**-36  # of a trace's size: smaller differences are no movement
 POINTS, ALL_POINTS = 200, 1600  # shown per trace and chain, and per chain over all traces
-RULE = f"R-hat at most {LARGEST_RHAT} and bulk and tail ESS at least {LEAST_ESS}"
+RULE = f"R-hat at most {diagnostics.LARGEST_RHAT} and bulk and tail ESS at least {diagnostics.LEAST_ESS}"
 
 type Series = Mapping[str, tuple[str, np.ndarray]]
 """By name, each trace's label and its values as chains × draws."""
 
 
-def diagnostics(values: np.ndarray) -> tuple[float, float, float]:
-    """R-hat, bulk ESS and tail ESS of chains × draws; NaN where the draws are few, constant or not finite."""
-    if values.shape[1] < FEWEST_DRAWS or not np.isfinite(values).all() or _still(values).all():
-        return NAN, NAN, NAN
-    # Ranks would tell apart values that differ only by the order of a sum, and so by the topics' labels.
-    grain = ROUNDING * np.abs(values).max()
-    return rhat_and_ess((values / grain).round())
-
-
-def spread_out(length: int, most: int = POINTS) -> np.ndarray:
-    """At most `most` evenly spaced indices, the first and the last included."""
-    return np.linspace(0, length - 1, min(length, most)).round().astype(int)
-
-
-def rounded(values: Any, digits: int = 4) -> list[float]:
-    """Numbers cut to significant digits, for a small JSON file."""
-    return [float(f"{value:.{digits}g}") for value in values]
-
-
-def diagnose(series: Series, plan: Plan, settings: Settings, budget: int) -> Convergence:
-    """Judge the draws of `plan`, as if the run ended with it."""
-    shown = spread_out(plan.draws, min(POINTS, max(20, ALL_POINTS // max(len(series), 1))))
+def diagnose(series: Series, stage: Lengths, settings: Settings, budget: int) -> Convergence:
+    """Judge the draws of `stage`, as if the run ended with it."""
+    shown = spread(stage.draws, min(POINTS, max(20, ALL_POINTS // max(len(series), 1))))
     traces = []
     for name, (label, values) in series.items():
-        rhat, bulk, tail = diagnostics(values)
-        healthy = rhat <= LARGEST_RHAT and bulk >= LEAST_ESS and tail >= LEAST_ESS
-        points = [rounded(chain, 9) for chain in values[:, shown]]
-        healthy = healthy and not _still(values).any()
-        traces.append(Trace(name, label, plan.sweeps()[shown].tolist(), points, rhat, bulk, tail, healthy))
-    status, diagnosis = _explain(series, traces, settings.chains, plan.draws)
+        found, points = health(values), [rounded(chain, 9) for chain in values[:, shown]]
+        healthy = settings.chains > 1 and not found.complaint and not is_still(values).any()
+        steps = stage.sweeps()[shown].tolist()
+        traces.append(Trace(name, label, steps, points, **vars(found), healthy=healthy))
+    status, diagnosis = _explain(series, traces, settings.chains, stage.draws)
     stopped: Any = "lengths" if settings.draws else "healthy" if status == "healthy" else "budget"
     why = {
         "lengths": "as the lengths given ask",
         "healthy": "because the diagnostics were healthy",
         "budget": f"because the budget of {budget:,} ran out",
     }[stopped]
-    reason = f"Stopped after {plan.end:,} sweep{'s' * (plan.end > 1)} per chain, {why}."
-    lengths = plan.warmup, plan.draws, plan.thin, plan.end, plan.end if settings.draws else budget
+    reason = f"Stopped after {stage.end:,} sweep{'s' * (stage.end > 1)} per chain, {why}."
+    lengths = stage.warmup, stage.draws, stage.thin, stage.end, stage.end if settings.draws else budget
     return Convergence(status, stopped, reason, diagnosis, settings.chains, *lengths, traces)
-
-
-def _still(values: np.ndarray) -> np.ndarray:
-    """For each chain, whether it moves by no more than rounding."""
-    return np.ptp(values, axis=1) <= ROUNDING * np.abs(values).max(axis=1)
 
 
 def _apart(values: np.ndarray) -> bool:
     """Whether the chains lie further from one another than each one wanders."""
     between = values.mean(axis=1).std(ddof=1)
-    return bool(between > values.std(axis=1).mean() + ROUNDING * np.abs(values).max())
+    return bool(between > values.std(axis=1).mean() + GRAIN * np.abs(values).max())
 
 
 def _drifting(values: np.ndarray) -> bool:
@@ -78,9 +54,9 @@ def _drifting(values: np.ndarray) -> bool:
 
 
 def _explain(series: Series, traces: list[Trace], chains: int, draws: int) -> tuple[Status, str]:
-    if chains < 2 or draws < FEWEST_DRAWS or not traces:
+    if chains < 2 or draws < FEWEST_DIAGNOSED or not traces:
         return "undiagnosed", (
-            f"There is no diagnosis of convergence, which needs at least 2 chains of {FEWEST_DRAWS} "
+            f"There is no diagnosis of convergence, which needs at least 2 chains of {FEWEST_DIAGNOSED} "
             f"draws; this run has {chains:,} of {draws:,}."
         )
     if broken := [label for label, values in series.values() if not np.isfinite(values).all()]:
@@ -94,7 +70,7 @@ def _explain(series: Series, traces: list[Trace], chains: int, draws: int) -> tu
     if any(_drifting(values) for _, values in series.values()):
         return (
             "unsettled",
-            f"The chains have not converged, and are still drifting{figures}. Run more sweeps.",
+            f"The chains have not converged: they are still drifting{figures}. Run more sweeps.",
         )
     if any(_apart(values) for _, values in series.values()):
         return "modes", (

@@ -1,75 +1,70 @@
 """A fit by EM: the best restart's topics, with no intervals."""
 
-from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from bentcoin.analysis.fitting.diagnosis import rounded, spread_out
+from bentcoin.analysis.fitting.diagnosis import POINTS
+from bentcoin.analysis.fitting.records import Convergence, Trace
+from bentcoin.analysis.fitting.request import FitRequest
+from bentcoin.analysis.fitting.result import Fit
 from bentcoin.analysis.topics import stored
 from bentcoin.analysis.topics.alignment import pair, similarity
-from bentcoin.analysis.topics.explorer import MEASURES, Explorer, recurrence
-from bentcoin.analysis.topics.records import Convergence, Topic, Trace
-from bentcoin.models import Counts
+from bentcoin.analysis.topics.estimates import Estimates
+from bentcoin.analysis.topics.explorer import Explorer, recurrence
+from bentcoin.analysis.topics.records import Topic
+from bentcoin.formats.storage.results import rounded
+from bentcoin.models import Model, TopicModel, refuse_unused
+from bentcoin.models.checks.watched_indices import spread
+from bentcoin.samplers import Settings
 from bentcoin.samplers.em import Optimum, maximise
-from bentcoin.samplers.protocol import Progress
-from bentcoin.samplers.running.lengths import Settings
+from bentcoin.samplers.kernels.topic_gibbs import per_document
+from bentcoin.samplers.protocol import Optimiser
 
 
-def fit_by_em(
-    model: Any, data: Counts, settings: Settings, executor: Executor, progress: Progress
-) -> dict[str, Any]:
-    """The fields of `Fit`. The chains are restarts, and `max_sweeps` is each one's number of iterations."""
-    lengths: dict[str, Any] = {"restarts": settings.chains, "iterations": settings.max_sweeps}
-    optimum = maximise(model, data, **lengths, seed=settings.seed, executor=executor, progress=progress)
+def fit_by_em(request: FitRequest[Model], optimiser: Optimiser[Any]) -> Fit:
+    """The chains are restarts, and `max_sweeps` is each one's number of iterations."""
+    model, data, settings = request.model, request.data, request.settings
+    refuse_unused("EM makes no draws", warmup=settings.warmup, draws=settings.draws, thin=settings.thin)
+    running: dict[str, Any] = {name: getattr(request, name) for name in ("seed", "executor", "progress")}
+    optimum = maximise(
+        model, data, restarts=settings.chains, iterations=settings.max_sweeps, optimiser=optimiser, **running
+    )
     best = int(np.argmax([trace[-1] for trace in optimum.traces]))
     tokens = data.lengths @ optimum.document_topic
-    order = (
-        np.arange(tokens.size) if getattr(model, "labelled", False) else np.argsort(-tokens, kind="stable")
-    )
+    labelled = isinstance(model, TopicModel) and model.labelled
+    order = np.arange(tokens.size) if labelled else np.argsort(-tokens, kind="stable")
     phi, theta = optimum.topic_word[order], optimum.document_topic[:, order]
     weight = next(name for name, variable in model.variables(data).items() if variable.dims == ("topic",))
+    weights = optimum.parameters[weight][order]
     arrays = {
         "phi": (("topic", "word"), phi),
         "proportion": (("document", "topic"), theta),
-        "weight": (("topic",), optimum.parameters[weight][order]),
+        "weight": (("topic",), weights),
     }
-    tree = xr.DataTree.from_dict(
-        {
-            "optimum": xr.Dataset(arrays, stored.names(data, order.size)),
-            "constant_data": stored.constants(data, order.size),
-        }
-    )
+    tree = xr.DataTree.from_dict({"optimum": xr.Dataset(arrays, stored.names(data, order.size))})
+    tree["constant_data"] = stored.constants(data, order.size)
     scores = (similarity(phi, other["phi"]) for index, other in enumerate(optimum.restarts) if index != best)
-    matches = np.array([score[np.arange(order.size), pair(score)] for score in scores]).reshape(
-        -1, order.size
-    )
-    whole = any(variable.dims == ("document",) for variable in model.variables(data).values())
+    matches = np.reshape([score[np.arange(order.size), pair(score)] for score in scores], (-1, order.size))
+    whole = per_document(model, data)
 
     def token_topics(row: int, offsets: np.ndarray, words: np.ndarray) -> Any:
         return theta[row].argmax() if whole else (theta[row] * phi[:, words].T).argmax(axis=1)
 
     topic_word = (data.counts.T @ theta).T if whole else tokens[order, None] * phi
-    fields = Explorer(data, stored.Estimates.read(tree, []), topic_word, matches, token_topics).fields()
-    unused = [name for name in ("warmup", "draws", "thin") if getattr(settings, name) is not None]
-    return fields | {
-        "convergence": _convergence(optimum, best, settings, fields["topics"]),
-        "measures": MEASURES | {"intervals": "EM gives a point estimate, so there are no intervals."},
-        "notes": [f"EM makes no draws, so these went unused: {', '.join(unused)}."] if unused else [],
-        "shown_chains": [best + 1],
-        "draws": tree,
-    }
+    explorer = Explorer(data, Estimates.of_point(phi, theta, weights), topic_word, matches, token_topics)
+    convergence = _convergence(optimum, best, settings, explorer.topics)
+    result = Fit(run=request.run, method="em", model=model, convergence=convergence, draws=tree)
+    return result.with_topics(explorer, [best], intervals="EM gives a point estimate, with no intervals.")
 
 
 def _convergence(optimum: Optimum, best: int, settings: Settings, topics: list[Topic]) -> Convergence:
     iterations, longest = len(optimum.traces[best]), max(map(len, optimum.traces))
-    steps = spread_out(longest)
+    steps = np.array(spread(longest, POINTS))
     points = [rounded(trace[np.minimum(steps, len(trace) - 1)], 9) for trace in optimum.traces]
     stopped: Any = "lengths" if settings.max_sweeps else "converged" if optimum.converged else "budget"
-    why = {"lengths": "as asked", "converged": "having converged", "budget": "when its budget ran out"}[
-        stopped
-    ]
+    why = {"lengths": "as asked", "converged": "having converged", "budget": "when its budget ran out"}
     sentences = [
         "EM converged to a local maximum."
         if optimum.converged
@@ -80,7 +75,7 @@ def _convergence(optimum: Optimum, best: int, settings: Settings, topics: list[T
     return Convergence(
         "optimum" if optimum.converged else "unsettled",
         stopped,
-        f"EM stopped after {iterations:,} iterations, {why}.",
+        f"EM stopped after {iterations:,} iterations, {why[stopped]}.",
         " ".join(filter(None, sentences)),
         chains=settings.chains,
         sweeps=iterations,

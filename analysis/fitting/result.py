@@ -4,7 +4,6 @@ import dataclasses
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args, get_origin
 
@@ -12,25 +11,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bentcoin.analysis.fitting.records import Convergence, VariableSummary
 from bentcoin.analysis.perplexity import Score, infer_proportions
-from bentcoin.analysis.topics.explorer import largest
-from bentcoin.analysis.topics.records import (
-    LEVEL,
-    NAN,
-    Convergence,
-    Passage,
-    Topic,
-    VariableSummary,
-    WordIndex,
-)
-from bentcoin.analysis.topics.stored import Estimates
-from bentcoin.comparisons.result import UNLISTED, Result
+from bentcoin.analysis.topics.estimates import Estimates
+from bentcoin.analysis.topics.explorer import MEASURES, Explorer, largest
+from bentcoin.analysis.topics.records import LEVEL, NAN, Passage, Topic, WordIndex
+from bentcoin.analysis.topics.stored import read_estimates
+from bentcoin.comparisons.result import Provenance, Result
 from bentcoin.formats import load_draws, match_vocabulary, read_results, write_draws, write_table
 from bentcoin.formats.storage.disk import PathLike, reading
-from bentcoin.formats.storage.results import plain
-from bentcoin.models import MODELS, Counts, InputError, as_counts
+from bentcoin.formats.storage.results import UNLISTED, plain
+from bentcoin.models import MODELS, Counts, InputError, Model, as_counts, whole
 from bentcoin.models.core.naming import build_model
-from bentcoin.samplers.running.workers import whole
 
 CSV_CELLS = 250_000  # documents.csv lists every document and topic up to here
 CSV_LEAST = 0.01  # and beyond it, the proportions from here up
@@ -50,9 +42,7 @@ class Fit(Result):
     convergence: Convergence
     notes: list[str] = field(default_factory=list)  # sentences: rows were pooled, a table was cut, ...
     level: float = LEVEL  # of every credible interval
-    variables: list[VariableSummary] = field(
-        default_factory=list
-    )  # at most 200; of topic models, learned priors
+    variables: list[VariableSummary] = field(default_factory=list)  # at most 200; or any learned priors
     log_evidence: float = NAN  # where it has a closed form
     topics: list[Topic] = field(default_factory=list)
     shown_chains: list[int] = field(default_factory=list)  # the chains that `topics` describes
@@ -62,11 +52,29 @@ class Fit(Result):
     perplexity: dict[str, float] = field(default_factory=dict)  # per word of the test data, by method
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # each method's `Score`, field by field
     draws: xr.DataTree = field(metadata=UNLISTED)
-    model: Any = field(metadata=UNLISTED)
+    model: Model | None = field(metadata=UNLISTED)
+    estimates: Estimates | None = field(default=None, metadata=UNLISTED)
+
+    def __post_init__(self) -> None:
+        self.draws.attrs.setdefault("run", _run_key(self.run))
+
+    def with_topics(self, explorer: Explorer, shown: Sequence[int], **measures: str) -> "Fit":
+        """The same fit with the topics of the chains that are `shown`."""
+        return dataclasses.replace(
+            self,
+            notes=self.notes + [CSV_NOTE] * bool(_csv_least(explorer.estimates)),
+            topics=explorer.topics,
+            shown_chains=[chain + 1 for chain in shown],
+            measures=MEASURES | measures,
+            word_index=explorer.word_index(),
+            passages=explorer.passages(),
+            estimates=explorer.estimates,
+        )
 
     def summary(self) -> str:
         """Why the run stopped, the diagnosis, the leading topics or variables, and any scores."""
-        lines = [f"{self.run['model']['title']}. {self.convergence.reason}", self.convergence.diagnosis]
+        title = self.run.model and self.run.model.title
+        lines = [f"{title}. {self.convergence.reason}", self.convergence.diagnosis]
         rows = [
             f"  {v.name}: {v.mean:.4g} ({self.level:.0%} interval {v.lower:.4g} to {v.upper:.4g})"
             for v in self.variables
@@ -74,19 +82,18 @@ class Fit(Result):
             f"  {topic.number:3} {topic.share:6.1%}  {' '.join(topic.by_relevance.words[:8]) or topic.label}"
             for topic in self.topics
         ]
-        lines += rows[:SUMMARY_LINES] + [f"  and {len(rows) - SUMMARY_LINES:,} more"] * (
-            len(rows) > SUMMARY_LINES
-        )
+        more = len(rows) - SUMMARY_LINES
+        lines += rows[:SUMMARY_LINES] + [f"  and {more:,} more"] * (more > 0)
         for method, score in self.scores.items():
             error = f" ± {score['standard_error']:.3g}" if (score["standard_error"] or 0) > 0 else ""
             lines.append(f"Perplexity ({method.replace('_', ' ')}): {score['perplexity']:.4f}{error}")
         return "\n".join(lines + self.notes)
 
-    @cached_property
+    @property
     def _estimates(self) -> Estimates:
-        if not self.topics:
-            raise InputError(f"{self.run['model']['title']} has no topics. Use variable_table.")
-        return Estimates.read(self.draws, [chain - 1 for chain in self.shown_chains])
+        if self.estimates is None:
+            raise InputError("This fit has no topics. Use variable_table.")
+        return self.estimates
 
     def _names(self, axis: str) -> np.ndarray:
         return np.asarray(self.draws["constant_data"][axis], object)
@@ -106,9 +113,8 @@ class Fit(Result):
         topics, columns = np.repeat(np.arange(len(ranked)), ranked.shape[1]), ranked.ravel()
         lower, upper = phi.interval(topics, columns)
         names = {"topic": topics + 1, "word": self._names("word")[columns]}
-        return pd.DataFrame(
-            names | {"probability": phi.mean[topics, columns], "lower": lower, "upper": upper}
-        )
+        values = {"probability": phi.mean[topics, columns], "lower": lower, "upper": upper}
+        return pd.DataFrame(names | values)
 
     def document_table(self, least: float = 0.0) -> pd.DataFrame:
         """Each document's topic proportions: document, topic, proportion, lower and upper.
@@ -132,7 +138,7 @@ class Fit(Result):
             raise InputError("This fit is of a model that is not built in. Pass the model to load_fit.")
         named = self.draws["constant_data"].attrs["has_vocabulary"]
         data = matched(as_counts(new_data), tuple(words) if named else None, words.size)
-        columns = infer_proportions(self.model, fitted, data, seed=self.run["seed"])
+        columns = infer_proportions(self.model, fitted, data, seed=self.run.seed or 0)
         cells = np.divmod(np.arange(columns[0].size), len(self.topics))
         table = _proportions(np.array(data.documents, object), cells, *map(np.ravel, columns))
         table.attrs["notes"] = list(data.notes)
@@ -143,12 +149,10 @@ class Fit(Result):
         tables: dict[str, Callable[[], pd.DataFrame]] = {}
         if self.variables:
             tables["variables.csv"] = self.variable_table
-        if self.topics:
-            least = csv_least(len(self.topics), self.run["data"]["documents"])
+        if self.estimates:
+            least = _csv_least(self.estimates)
             columns = ["number", "label", "share", "coherence", "stability", "recurs"]
-            overview = pd.DataFrame(
-                [[getattr(t, name) for name in columns] for t in self.topics], columns=columns
-            )
+            overview = pd.DataFrame({name: [getattr(t, name) for t in self.topics] for name in columns})
             tables["topics.csv"] = lambda: overview.rename(columns={"number": "topic"})
             tables["topic_words.csv"] = self.topic_table
             tables["documents.csv"] = lambda: self.document_table(least)
@@ -160,9 +164,9 @@ class Fit(Result):
         return {"draws.nc": lambda path: write_draws(path, self.draws), **writers}
 
 
-def csv_least(topics: int, documents: int) -> float:
+def _csv_least(estimates: Estimates) -> float:
     """The smallest proportion that `documents.csv` lists."""
-    return CSV_LEAST if topics * documents > CSV_CELLS else 0.0
+    return CSV_LEAST if estimates.theta.mean.size > CSV_CELLS else 0.0
 
 
 def _proportions(names: np.ndarray, cells: tuple[np.ndarray, ...], *columns: np.ndarray) -> pd.DataFrame:
@@ -189,19 +193,15 @@ def matched(data: Counts, words: Sequence[str] | None, size: int) -> Counts:
 def with_scores(result: Fit, scores: Mapping[str, Score], test: Counts) -> Fit:
     """The fit with its held-out scores. Beside an exact predictive one, the others are only in `scores`."""
     main = ["predictive"] if "predictive" in scores else list(scores)
-    details = {
-        method: {f.name: getattr(score, f.name) for f in dataclasses.fields(score) if f.metadata != UNLISTED}
-        for method, score in scores.items()
-    }
     return dataclasses.replace(
         result,
         perplexity={method: scores[method].perplexity for method in main},
-        scores=details,
+        scores=plain(scores, strict=False),
         notes=result.notes + [f"Test data: {note}" for note in test.notes],
     )
 
 
-def load_fit(folder: PathLike, model: Any = None) -> Fit:
+def load_fit(folder: PathLike, model: Model | None = None) -> Fit:
     """Restore a fit from the `results.json` and `draws.nc` in `folder`, without sampling again.
 
     Of a comparison of numbers of topics, it is the best one's fit. `model` is needed only to `transform`
@@ -213,18 +213,21 @@ def load_fit(folder: PathLike, model: Any = None) -> Fit:
     with reading(path, "a fit", KeyError, TypeError, AttributeError):
         if results.get("kind") != Fit.kind:
             raise InputError(f"{path} holds a result of kind {results.get('kind')!r}, not a fit.")
-        run = {name: results[name] for name in ("model", "data", "seed", "settings", "versions")}
-        if model is None and run["model"]["name"] in MODELS:
-            model = build_model(MODELS[run["model"]["name"]], run["model"]["priors"])
-        listed = [f for f in dataclasses.fields(Fit) if f.metadata != UNLISTED and f.name != "run"]
-        fields = {f.name: _restore(f.type, results[f.name]) for f in listed}
+        stored = {f.name: results[f.name] for f in dataclasses.fields(Provenance)}
+        if model is None and stored["model"]["name"] in MODELS:
+            model = build_model(MODELS[stored["model"]["name"]], stored["model"]["priors"])
+        own = [f for f in dataclasses.fields(Fit) if f.metadata != UNLISTED]
+        fields = {f.name: _restore(f.type, stored if f.name == "run" else results[f.name]) for f in own}
     draws = load_draws(path.with_name("draws.nc"))
-    if draws.attrs.get("run") != run_key(run):
+    if draws.attrs.get("run") != _run_key(stored):
         raise InputError(f"{path} and the draws.nc beside it are not from the same run.")
-    return Fit(run=run, draws=draws, model=model, **fields)
+    draws.attrs["run"] = _run_key(fields["run"])  # as saving it again will write it
+    shown = [chain - 1 for chain in fields["shown_chains"]]
+    estimates = read_estimates(draws, shown) if fields["topics"] else None
+    return Fit(draws=draws, model=model, estimates=estimates, **fields)
 
 
-def run_key(run: Mapping[str, Any]) -> str:
+def _run_key(run: Provenance | Mapping[str, Any]) -> str:
     """The facts of a run as text, which `draws.nc` carries too."""
     return json.dumps(plain(run), sort_keys=True)
 
@@ -235,9 +238,8 @@ def _restore(kind: Any, value: Any) -> Any:
         return NAN if kind is float else None
     if get_origin(kind) is list:
         return [_restore(get_args(kind)[0], item) for item in value]
-    record: Any = next(
-        (option for option in (kind, *get_args(kind)) if dataclasses.is_dataclass(option)), None
-    )
+    record: Any = next(filter(dataclasses.is_dataclass, (kind, *get_args(kind))), None)
     if record is None:
         return value
-    return record(**{f.name: _restore(f.type, value[f.name]) for f in dataclasses.fields(record)})
+    stored = [f for f in dataclasses.fields(record) if f.name in value]
+    return record(**{f.name: _restore(f.type, value[f.name]) for f in stored})

@@ -4,11 +4,9 @@ import math
 
 import numpy as np
 
-from bentcoin.models import Counts
-from bentcoin.models.core.topic_model import TopicModel
+from bentcoin.models import Counts, Draws, TopicModel
 from bentcoin.models.jit import kernel
-from bentcoin.samplers.kernels.topic_gibbs import TopicGibbs
-from bentcoin.samplers.protocol import State
+from bentcoin.samplers.kernels.topic_gibbs import count_tables, per_document
 
 SHORT = 12  # a rising factorial of more steps than this goes through lgamma
 
@@ -39,16 +37,11 @@ def _scan(table: np.ndarray, prior: np.ndarray) -> tuple[float, float, int]:
     return log_probability + math.log(product), squares, largest
 
 
-def per_document(model: TopicModel, data: Counts) -> bool:
-    """Whether whole documents have topics, and not single tokens."""
-    return model.variables(data)["z"].dims == ("document",)
-
-
 class Tracer:
     """Measures states. `labels` leaves out any trace that the model itself holds constant on these data."""
 
     def __init__(self, model: TopicModel, data: Counts) -> None:
-        whole = per_document(model, data)
+        self.model, self.data, whole = model, data, per_document(model, data)
         group_sizes = np.array([data.shape[0]]) if whole else data.lengths
         word_spread = np.bincount(data.counts.indices) if whole else data.word_totals
         items = np.count_nonzero(data.lengths) if whole else data.tokens
@@ -59,15 +52,14 @@ class Tracer:
             "word_coassignment": ("co-assignment of each word's tokens", word_spread.max() > 1),
         }
         self.labels = {"log_joint": "log joint probability"}
-        self.labels |= {
-            name: label for name, (label, varies) in varying.items() if varies and model.topics > 1
-        }
+        self.labels |= {name: text for name, (text, varies) in varying.items() if varies and model.topics > 1}
         self.labels |= {name: name for name in model.unknown_priors}
         self._pairs = [np.square(sizes, dtype=float).sum() for sizes in (group_sizes, data.word_totals)]
 
-    def measure(self, sampler: TopicGibbs, model: TopicModel, data: Counts, state: State) -> list[float]:
+    def measure(self, state: Draws) -> list[float]:
         """One value for each of `labels`."""
-        groups, words = map(_scan, sampler.tables(model, data, state), model.concentrations(data, state))
+        model, data = self.model, self.data
+        groups, words = map(_scan, count_tables(model, data, state["z"]), model.concentrations(data, state))
         values = {
             "log_joint": groups[0] + words[0],
             "largest_share": words[2] / data.tokens,
@@ -77,7 +69,6 @@ class Tracer:
         for name, prior in model.unknown_priors.items():
             values[name] = value = float(state[name])
             scaled = prior.rate * value
-            values["log_joint"] += (
-                prior.shape * math.log(scaled) - scaled - math.log(value) - math.lgamma(prior.shape)
-            )
+            density = prior.shape * math.log(scaled) - scaled - math.log(value) - math.lgamma(prior.shape)
+            values["log_joint"] += density
         return [values[name] for name in self.labels]

@@ -5,9 +5,9 @@ from typing import Any
 
 from bentcoin.analysis.lectures.discrete import discrete_distributions
 from bentcoin.analysis.lectures.topics import topic_models, toy_corpus
-from bentcoin.formats.storage.results import plain
+from bentcoin.formats import plain
 from bentcoin.models import Counts, as_counts
-from bentcoin.samplers.running.workers import generator
+from bentcoin.samplers import Stream, generator
 
 
 def lectures(corpora: Mapping[str, Counts], seed: int = 0) -> dict[str, Any]:
@@ -28,12 +28,7 @@ def lectures(corpora: Mapping[str, Counts], seed: int = 0) -> dict[str, Any]:
     '495/751'
     """
     real = {name.upper(): as_counts(data) for name, data in corpora.items()}
-    toy = toy_corpus(generator(seed, 0, 0))
+    toy = toy_corpus(generator(seed, Stream.TOY_CORPUS))
     shown = real or {"Simulated": toy.data}
-    return plain(
-        {
-            "real_corpora": bool(real),
-            "discrete": discrete_distributions(shown, seed),
-            "topics": topic_models(shown, toy, seed),
-        }
-    )
+    parts = {"discrete": discrete_distributions(shown, seed), "topics": topic_models(shown, toy, seed)}
+    return plain({"real_corpora": bool(real), **parts})

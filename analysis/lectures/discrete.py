@@ -10,7 +10,7 @@ import numpy as np
 from bentcoin.analysis.description import describe
 from bentcoin.models import BetaBernoulli, Counts, DirichletMultinomial, FairOrBent
 from bentcoin.models.core.distributions import beta_moments, draw_dirichlet, log_dirichlet
-from bentcoin.samplers.running.workers import generator
+from bentcoin.samplers import Stream, generator
 
 SLIDE_WORDS = {"KOS": 353_160, "NIPS": 746_316}
 BIASES = 0.5 + np.sinh(np.linspace(-3, 3, 121)) / (2 * np.sinh(3))  # closest where narrow priors peak
@@ -21,7 +21,7 @@ type Section = dict[str, Any]
 
 def discrete_distributions(corpora: Mapping[str, Counts], seed: int) -> Section:
     """Each part of the lecture, by name. Keys that start with `slide` hold what the slides print."""
-    rng = generator(seed, 0, 1)
+    rng = generator(seed, Stream.DISCRETE_LECTURE)
     return {
         "corpora": [
             {"name": name, "slide_words": SLIDE_WORDS.get(name), **describe(data).to_json()}
@@ -33,13 +33,9 @@ def discrete_distributions(corpora: Mapping[str, Counts], seed: int) -> Section:
         "learners": [_learner("A", 1, None), _learner("B", 3, "0.66")],
         "fair_or_bent": _fair_or_bent("THTHTTTTTT"),
         "die": _die([12, 7, 11, 8, 9, 13]),
-        "dirichlet": [
-            dirichlet_on_simplex(alpha, rng) for alpha in ((2, 5, 3), (8, 20, 12), (0.6, 0.6, 0.6))
-        ],
+        "dirichlet": [dirichlet_on_simplex(a, rng) for a in ((2, 5, 3), (8, 20, 12), (0.6, 0.6, 0.6))],
         "gammas": _normalised_gammas(np.array([2.0, 5.0, 3.0]), rng),
-        "symmetric": [
-            {"alpha": alpha, "draws": draw_dirichlet(np.full((4, 10), alpha), rng)} for alpha in (0.1, 1, 10)
-        ],
+        "symmetric": [{"alpha": a, "draws": draw_dirichlet(np.full((4, 10), a), rng)} for a in (0.1, 1, 10)],
     }
 
 
@@ -74,10 +70,8 @@ def dirichlet_on_simplex(alpha: tuple[float, float, float], rng: np.random.Gener
 def _ratio(value: Any) -> Section:
     """A computed value, with the simple fraction that equals it to rounding, if there is one."""
     nearest = Fraction(float(value)).limit_denominator(10_000)
-    return {
-        "value": float(value),
-        "fraction": str(nearest) if math.isclose(nearest, value, rel_tol=1e-12) else None,
-    }
+    fraction = str(nearest) if math.isclose(nearest, value, rel_tol=1e-12) else None
+    return {"value": float(value), "fraction": fraction}
 
 
 def _density(model: BetaBernoulli, tosses: str) -> np.ndarray:
@@ -98,12 +92,8 @@ def _maximum_likelihood(tosses: str) -> Section:
 def _pseudo_counts(seen: int) -> Section:
     flat, tosses = BetaBernoulli(), "HT" * seen
     parameters = flat.posterior(tosses)
-    return {
-        "seen": seen,
-        "parameters": parameters,
-        "density": _density(flat, tosses),
-        "sd": math.sqrt(beta_moments(*parameters)[1]),
-    }
+    sd = math.sqrt(beta_moments(*parameters)[1])
+    return {"seen": seen, "parameters": parameters, "density": _density(flat, tosses), "sd": sd}
 
 
 def _learner(name: str, parameter: float, slide_tail: str | None) -> Section:

@@ -8,13 +8,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from bentcoin.analysis.lectures.discrete import Section, dirichlet_on_simplex
-from bentcoin.models import LDA, PLSA, Counts, Mixture
+from bentcoin.models import LDA, PLSA, Counts, Mixture, TopicModel
 from bentcoin.models.core.distributions import draw_categorical, draw_dirichlet
-from bentcoin.models.core.topic_model import TopicModel
+from bentcoin.samplers import Stream, generator, sample
 from bentcoin.samplers.em import maximise
-from bentcoin.samplers.registry import sampler_for
-from bentcoin.samplers.running.chains import start_chains
-from bentcoin.samplers.running.workers import generator
 
 THEMES = {
     "weather": "rain wind cloud cold storm light sun snow frost fog warm air thunder hail breeze sky",
@@ -43,7 +40,7 @@ def toy_corpus(rng: np.random.Generator) -> Toy:
 
 def topic_models(corpora: Mapping[str, Counts], toy: Toy, seed: int) -> Section:
     """Each part of the lecture, by name."""
-    rng = generator(seed, 0, 2)
+    rng = generator(seed, Stream.TOPICS_LECTURE)
     name = min(corpora, key=lambda name: corpora[name].tokens)
     return {
         "themes": list(THEMES),
@@ -75,9 +72,8 @@ def _simulate(theta: np.ndarray, phi: np.ndarray, length: int, names: Any, rng: 
 
 def _sweep(model: TopicModel, data: Counts, chains: int, draws: int, thin: int, seed: int) -> np.ndarray:
     """Assignments, as chains × draws × items."""
-    sampler = sampler_for(model)
-    states = start_chains(sampler, model, data, chains, seed)
-    return np.array([sampler.record(model, data, state, draws, thin)["z"] for state in states])
+    tree = sample(model, data, chains=chains, warmup=0, draws=draws, thin=thin, seed=seed)
+    return tree["posterior"]["z"].to_numpy()
 
 
 def _means(model: TopicModel, data: Counts, z: np.ndarray) -> list[np.ndarray]:

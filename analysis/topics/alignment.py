@@ -21,9 +21,8 @@ def undo_switching(z: np.ndarray, topics: int, kinds: np.ndarray | None) -> None
     """
     pivot, unchanged = z[-1].astype(np.int32), np.arange(topics)
     for state in z[:-1]:
-        overlap = np.bincount(state.astype(np.int32) * topics + pivot, minlength=topics**2).reshape(
-            topics, -1
-        )
+        cells = state.astype(np.int32) * topics + pivot
+        overlap = np.bincount(cells, minlength=topics**2).reshape(topics, -1)
         if (overlap.diagonal() < overlap.max(axis=1)).any():
             labels = pair(overlap, kinds)
             if (labels != unchanged).any():

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from bentcoin.analysis.fitting.diagnosis import rounded, spread_out
+from bentcoin.analysis.topics.estimates import Estimates
 from bentcoin.analysis.topics.records import LEVEL, NAN, Documents, Passage, Topic, WordIndex, Words
-from bentcoin.analysis.topics.stored import Estimates
+from bentcoin.formats.storage.results import rounded
 from bentcoin.models import Counts
+from bentcoin.models.checks.watched_indices import spread
 
 TOP_WORDS, COHERENCE_WORDS, TYPICAL_DOCUMENTS = 20, 10, 5
 RELEVANCE = 0.6
@@ -41,17 +43,18 @@ class Explorer:
     matches: np.ndarray  # other chains × topics
     token_topics: Callable[[int, np.ndarray, np.ndarray], Any]  # of a row's tokens, given offsets and words
 
-    def fields(self) -> dict[str, Any]:
-        """The fields of `Fit` that the explorer reads."""
+    @cached_property
+    def topics(self) -> list[Topic]:
+        """Each topic's words, documents and measures."""
         holders = sparse.csc_array(self.data.counts > 0, dtype=np.int32)
-        topics = [
-            self._topic(k, bool(empty), holders)
-            for k, empty in enumerate(is_empty(self.topic_word.sum(axis=1)))
-        ]
-        by_rank = zip_longest(*(topic.documents.rows for topic in topics))
+        empty = is_empty(self.topic_word.sum(axis=1)).tolist()
+        return [self._topic(k, empty[k], holders) for k in range(len(empty))]
+
+    def passages(self) -> list[Passage]:
+        """The most typical documents, taking the topics in turn."""
+        by_rank = zip_longest(*(topic.documents.rows for topic in self.topics))
         rows = list(dict.fromkeys(row for rank in by_rank for row in rank if row is not None))
-        passages = [self._passage(row) for row in rows[:PASSAGES]]
-        return {"topics": topics, "word_index": self._index(), "passages": passages, "measures": MEASURES}
+        return [self._passage(row) for row in rows[:PASSAGES]]
 
     def _topic(self, k: int, empty: bool, holders: sparse.csc_array) -> Topic:
         data, tokens = self.data, self.topic_word[k].sum()
@@ -82,13 +85,12 @@ class Explorer:
     def _documents(self, k: int, rows: np.ndarray) -> Documents:
         """Proportions that tie to three places go to the longer document."""
         proportion, lengths = self.estimates.theta.mean[rows, k], self.data.lengths[rows]
-        best = largest(
-            (1000 * proportion).round() + lengths / (lengths.max(initial=0) + 1), TYPICAL_DOCUMENTS
-        )
+        score = (1000 * proportion).round() + lengths / (lengths.max(initial=0) + 1)
+        best = largest(score, TYPICAL_DOCUMENTS)
         names = [self.data.documents[row] for row in rows[best]]
         return Documents(names, rows[best].tolist(), rounded(proportion[best], 3), lengths[best].tolist())
 
-    def _index(self) -> WordIndex:
+    def word_index(self) -> WordIndex:
         """Each word's first topic, and the next few that hold a tenth of its tokens."""
         totals = self.data.word_totals
         words = largest(totals, min(INDEX_WORDS, int(np.count_nonzero(totals))))
@@ -111,13 +113,12 @@ class Explorer:
     def _passage(self, row: int) -> Passage:
         data, length = self.data, int(self.data.lengths[row])
         if data.token_places is None:
-            offsets = spread_out(length, PASSAGE_TOKENS)
+            offsets = np.array(spread(length, PASSAGE_TOKENS))
         else:
             offsets = np.argsort(data.token_places[slice(*data.token_starts[row : row + 2])])[:PASSAGE_TOKENS]
         cells = slice(*data.counts.indptr[row : row + 2])
-        words = data.counts.indices[cells][
-            np.searchsorted(data.counts.data[cells].cumsum(), offsets, "right")
-        ]
+        ends = data.counts.data[cells].cumsum()
+        words = data.counts.indices[cells][np.searchsorted(ends, offsets, "right")]
         topics = np.broadcast_to(self.token_topics(row, offsets, words), words.shape).astype(int)
         in_order = data.token_places is not None
         order = slice(None) if in_order else np.lexsort((topics, -np.bincount(topics)[topics]))

@@ -4,16 +4,16 @@ Topics are numbered from 1 everywhere: in the `topic` coordinate and in the valu
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from scipy import sparse
 
-from bentcoin.analysis.perplexity import FittedTopics
-from bentcoin.analysis.topics.marginals import Marginals
+from bentcoin.analysis.topics.estimates import CountedState, Estimates
 from bentcoin.models import Counts
+
+TABLE_GROUPS = "topic_document_counts", "topic_word_counts"
 
 type Tables = Sequence[Sequence[sparse.csr_array]]
 """For each chain and state, a table with one row per topic."""
@@ -54,72 +54,36 @@ def pack(tables: Tables, draws: np.ndarray) -> xr.Dataset:
     )
 
 
-def unpack(group: Any, chains: Sequence[int], states: slice = slice(None)) -> list[sparse.csr_array]:
-    """The packed tables of some chains and states, in one list."""
+def unpack(group: Any, chain: int) -> list[sparse.csr_array]:
+    """One chain's packed tables."""
     cells, columns, counts = (group[name].values for name in ("cells", "column", "count"))
-    ends = np.cumsum(cells.sum(axis=2)).reshape(cells.shape[:2])
-    tables = []
-    for chain in chains:
-        for row_cells, end in zip(cells[chain, states], ends[chain, states], strict=True):
-            starts = np.append(0, np.cumsum(row_cells))
-            part = slice(end - starts[-1], end)
-            arrays = counts[part].astype(np.int32), columns[part].astype(np.int32), starts.astype(np.int32)
-            tables.append(sparse.csr_array(arrays, shape=(row_cells.size, int(group.attrs["columns"]))))
+    ends, tables = np.cumsum(cells.sum(axis=2)).reshape(cells.shape[:2]), []
+    for row_cells, end in zip(cells[chain], ends[chain], strict=True):
+        starts = np.append(0, np.cumsum(row_cells))
+        part = slice(end - starts[-1], end)
+        arrays = counts[part].astype(np.int32), columns[part].astype(np.int32), starts.astype(np.int32)
+        tables.append(sparse.csr_array(arrays, shape=(row_cells.size, int(group.attrs["columns"]))))
     return tables
 
 
-def _prior(tree: Any, name: str, chains: Sequence[int], states: slice = slice(None)) -> np.ndarray:
-    """Alpha or beta in each of the states that `unpack` lists, as states × components."""
-    known, draws = tree["constant_data"], tree["topic_word_counts"]["draw"].values[states]
-    size = known.sizes["topic" if name == "alpha" else "word"]
-    values = (
-        known[name].values
-        if name in known
-        else tree["posterior"][name].values[chains][:, draws].reshape(-1, 1)
-    )
-    return np.broadcast_to(values, (len(chains) * draws.size, size))
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """Topics × words and documents × topics, with what new documents need beside them."""
-
-    phi: Marginals
-    theta: Marginals  # where each document has one topic, the probability of each
-    alpha: np.ndarray
-    weights: np.ndarray
-
-    @classmethod
-    def read(cls, tree: Any, chains: Sequence[int]) -> Self:
-        """EM's estimate, or the average over the stored states of these aligned chains."""
-        if "optimum" in tree.children:
-            phi, theta, weights = (tree["optimum"][name].values for name in ("phi", "proportion", "weight"))
-            return cls(Marginals(phi), Marginals(theta), weights, weights)
-        alpha, beta = (_prior(tree, name, chains) for name in ("alpha", "beta"))
-        by_topic = unpack(tree["topic_document_counts"], chains)
-        groups = Marginals.of_dirichlets([table.T.tocsr() for table in by_topic], alpha)
-        return cls(
-            Marginals.of_dirichlets(unpack(tree["topic_word_counts"], chains), beta),
-            Marginals(tree["membership"]["probability"].values) if "membership" in tree.children else groups,
-            alpha.mean(axis=0),
-            groups.mean.mean(axis=0),
-        )
-
-    @property
-    def fitted(self) -> FittedTopics:
-        """The means, for new documents."""
-        return FittedTopics(self.phi.mean, self.alpha, self.weights)
-
-
-def last_topics(tree: Any) -> list[FittedTopics]:
-    """What held-out scores rest on: each chain's posterior means given its last state, or EM's estimate."""
+def read_estimates(tree: Any, shown: Sequence[int]) -> Estimates:
+    """EM's estimate, or the average over the stored states of the aligned chains that are `shown`."""
     if "optimum" in tree.children:
-        return [Estimates.read(tree, []).fitted]
-    fitted, last = [], slice(-1, None)
-    for chain in range(tree["posterior"].sizes["chain"]):
-        alpha, beta = (_prior(tree, name, [chain], last)[0] for name in ("alpha", "beta"))
-        phi = unpack(tree["topic_word_counts"], [chain], last)[0].toarray() + beta
-        phi /= phi.sum(axis=1, keepdims=True)
-        weights = unpack(tree["topic_document_counts"], [chain], last)[0].sum(axis=1) + alpha
-        fitted.append(FittedTopics(phi, alpha, weights / weights.sum()))
-    return fitted
+        return Estimates.of_point(*(tree["optimum"][name].values for name in ("phi", "proportion", "weight")))
+    known, draws = tree["constant_data"], tree["topic_word_counts"]["draw"].values
+
+    def prior(name: str, dim: str, chain: int, draw: int) -> np.ndarray:
+        values = known[name].values if name in known else tree["posterior"][name].values[chain, draw]
+        return np.broadcast_to(values, known.sizes[dim])
+
+    def states(chain: int) -> list[CountedState]:
+        tables = (unpack(tree[name], chain) for name in TABLE_GROUPS)
+        return [
+            CountedState(
+                groups, words, prior("alpha", "topic", chain, draw), prior("beta", "word", chain, draw)
+            )
+            for draw, groups, words in zip(draws, *tables, strict=True)
+        ]
+
+    membership = tree["membership"]["probability"].values if "membership" in tree.children else None
+    return Estimates.of_states(list(map(states, range(tree["posterior"].sizes["chain"]))), shown, membership)

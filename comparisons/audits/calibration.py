@@ -5,12 +5,14 @@ import math
 import numpy as np
 from scipy.special import bdtr
 
-from bentcoin.comparisons.audits.context import TASKS, AuditContext, common, features
+from bentcoin.comparisons.audits.context import TASKS, AuditContext, AuditTest, features, simulated
+from bentcoin.comparisons.judging.values import common
 from bentcoin.comparisons.verdicts import Curve, Trial
 from bentcoin.models import Case
-from bentcoin.samplers.functions.users import Subject, with_data
+from bentcoin.models.protocol import Generative
+from bentcoin.samplers import FunctionSampler
 
-TEST = "calibration"
+TITLE = "calibration"
 REPLICATES = 60  # per task
 RIVALS = 19  # posterior draws that the truth is ranked among
 MOST_THIN = 3_000
@@ -23,40 +25,34 @@ def thinning(context: AuditContext) -> int:
 
 def seconds_for(context: AuditContext) -> float:
     """The processor time that the test should take."""
-    return (
-        TASKS
-        * REPLICATES
-        * (context.call_seconds + RIVALS * thinning(context) * context.draw_seconds + 0.002)
-    )
+    each = context.call_seconds + RIVALS * thinning(context) * context.draw_seconds + 0.002
+    return TASKS * REPLICATES * each
 
 
-def _ranks(subject: Subject, case: Case, rng: np.random.Generator, thin: int) -> list[dict[str, int]]:
+def _ranks(sampler: FunctionSampler, case: Case, rng: np.random.Generator, thin: int) -> list[dict[str, int]]:
     ranks = []
     for _ in range(REPLICATES):
-        data, truth = case.model.simulate(case.data, rng)
-        chain = subject.sample(with_data(case, data), RIVALS * thin, rng)
-        both = {
-            name: np.concatenate([np.asarray(truth[name])[None], chain[name][thin - 1 :: thin]])
-            for name in chain
-        }
-        values = {name: np.round(row, 6) for name, row in features(with_data(case, data), both).items()}
-        ranks.append(
-            {
-                name: int((v < v[0]).sum() + rng.integers(max(1, (v == v[0]).sum())))
-                for name, v in values.items()
-            }
-        )
+        fresh, truth = simulated(case, rng)
+        chain = sampler.sample(fresh, RIVALS * thin, rng)
+        rivals = {name: values[thin - 1 :: thin] for name, values in chain.items()}
+        both = {name: np.concatenate([np.asarray(truth[name])[None], v]) for name, v in rivals.items()}
+        values = {name: np.round(row, 6) for name, row in features(fresh, both).items()}
+        ties = {name: max(1, (v == v[0]).sum()) for name, v in values.items()}
+        ranks.append({name: int((v < v[0]).sum() + rng.integers(ties[name])) for name, v in values.items()})
     return ranks
 
 
-def run(context: AuditContext, level: float) -> Trial:
+def run(context: AuditContext, level: float, expected: float) -> Trial:
     """The true value's rank among posterior draws must be uniform: its ECDF must stay in a binomial band."""
     thin = thinning(context)
     if thin > MOST_THIN:
         return Trial(
-            TEST, context.case.name, "inconclusive", "The sampler mixes too slowly to give independent draws."
+            TITLE,
+            context.case.name,
+            "inconclusive",
+            "The sampler mixes too slowly to give independent draws.",
         )
-    runs = context.run(TEST, _ranks, thin, expected=seconds_for(context))
+    runs = context.run(TITLE, _ranks, thin, expected=expected).results
     ranks, total = common([replicate for run in runs for replicate in run]), TASKS * REPLICATES
     uniform = np.arange(1, RIVALS + 1) / (RIVALS + 1)
     tail = level / (2 * RIVALS * len(ranks))
@@ -73,11 +69,9 @@ def run(context: AuditContext, level: float) -> Trial:
         shift = ranks[name].mean() / RIVALS - 0.5
         outer = np.mean(np.abs(ranks[name] / RIVALS - 0.5) > 0.25) - 0.5
         way = (
-            ("low" if shift > 0 else "high")
+            ("high", "low")[int(shift > 0)]
             if abs(shift) > abs(outer) / 2
-            else "narrow"
-            if outer > 0
-            else "wide"
+            else ("wide", "narrow")[int(outer > 0)]
         )
         fault = (
             f"Draws of “{name}” are too {way}: the ECDF of the truth's rank is off by "
@@ -88,13 +82,14 @@ def run(context: AuditContext, level: float) -> Trial:
         "Rank of the true value, as a fraction",
         "ECDF less uniform",
         "For a correct sampler the line stays inside the band. This is the quantity that strays furthest.",
-        *(
-            (values - uniform * index).tolist()
-            for values, index in ((uniform, 0), (ecdfs[name], 1), (lower, 1), (upper, 1))
-        ),
+        uniform.tolist(),
+        *((values - uniform).tolist() for values in (ecdfs[name], lower, upper)),
     )
     passed = (
         f"Over {total} simulated data sets, thinned by {thin}, the ranks of {len(ranks)} quantities "
         "look uniform."
     )
-    return context.trial(TEST, fault, passed, curve=curve)
+    return context.trial(TITLE, fault, passed, curve=curve)
+
+
+TEST = AuditTest("calibration", TITLE, run, seconds_for, "one", protocol=Generative)

@@ -1,61 +1,94 @@
-"""What every test of one case is handed: the code on trial, somewhere to run it, and its own streams."""
+"""What an audit's test is, and what it is handed. Tests change nothing: they return what they learn."""
 
-import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, cast
 
 import numpy as np
 
-from bentcoin.comparisons.audits.pool import WatchedPool
+from bentcoin.comparisons.audits.pool import Batch, WatchedPool
+from bentcoin.comparisons.judging.expectations import has_exact_judge
 from bentcoin.comparisons.judging.values import checkable, evaluate
-from bentcoin.comparisons.verdicts import Trial
-from bentcoin.models import Case, Draws
-from bentcoin.samplers.functions.users import Subject
-from bentcoin.samplers.running.workers import generator
+from bentcoin.comparisons.verdicts import Curve, Trial
+from bentcoin.models import Case, Draws, Quantity
+from bentcoin.models.protocol import Bayesian, Exact, Generative
+from bentcoin.samplers import FunctionSampler, generator
 
 TASKS = 4  # replicated tests are cut into this many tasks, whatever the number of workers
 
 
-@dataclass
+@dataclass(frozen=True)
 class AuditContext:
-    """One case before one sampler, with what has been learned of the sampler's speed and mixing there."""
+    """One sampler on one case, with what the tests so far have learned of it there."""
 
-    subject: Subject
+    sampler: FunctionSampler
     case: Case
-    watched_pool: WatchedPool
+    pool: WatchedPool
     seed: int
-    returned: list[str] = field(default_factory=list)
+    returned: tuple[str, ...] = ()
     call_seconds: float = 0.0
     draw_seconds: float = 0.0
     spacing: float = 1.0  # draws per effective draw
 
     def rng(self, purpose: str, index: int = 0) -> np.random.Generator:
         """A stream that depends on the seed, the case and the purpose, and not on what else is run."""
-        return generator(self.seed, zlib.crc32(f"{self.case.name} {purpose}".encode()), index)
+        return generator(self.seed, f"{self.case.name} {purpose}", index)
 
-    def run(
-        self, test: str, task: Any, *arguments: Any, tasks: int = TASKS, expected: float = 0
-    ) -> list[Any]:
-        """Call `task(subject, case, rng, *arguments)` several times, each with a stream of its own."""
-        calls = [(self.subject, self.case, self.rng(test, index), *arguments) for index in range(tasks)]
-        return self.watched_pool.map(f"{test} on {self.case.name}", task, calls, expected)
+    def run[T](
+        self, test: str, task: Callable[..., T], *arguments: Any, tasks: int = TASKS, expected: float = 0
+    ) -> Batch[T]:
+        """Call `task(sampler, case, rng, *arguments)` several times, each with a stream of its own."""
+        calls = [(self.sampler, self.case, self.rng(test, index), *arguments) for index in range(tasks)]
+        return self.pool.map(f"{test} on {self.case.name}", task, calls, expected)
 
-    def trial(self, test: str, fault: str, otherwise: str, **evidence: Any) -> Trial:
+    def trial(self, test: str, fault: str, otherwise: str, curve: Curve | None = None) -> Trial:
         """A failure if there is a fault to name, and else a pass."""
-        return Trial(test, self.case.name, "fail" if fault else "pass", fault or otherwise, **evidence)
+        return Trial(test, self.case.name, "fail" if fault else "pass", fault or otherwise, curve=curve)
+
+
+@dataclass(frozen=True)
+class AuditTest:
+    """One of the tests that `--skip` names, with what it needs.
+
+    `run` takes a context, the test's false-alarm rate there, and the processor time that `seconds` foresaw.
+    """
+
+    option: str
+    title: str
+    run: Callable[[AuditContext, float, float], Trial]
+    seconds: Callable[[AuditContext], float] | None  # None for a test so quick that it comes first
+    cases: Literal["each", "one", "large"]
+    function: str = "sample"  # which of the sampler's functions it calls
+    protocol: type = Bayesian  # what the model must be able to do
+
+    def lack(self, context: AuditContext) -> str:
+        """What is missing for this test, if anything."""
+        if self.function not in context.sampler.functions:
+            return f"a `{self.function}` function"
+        if self.protocol is Exact:
+            return "" if has_exact_judge(context.case.model, context.case.data) else "exact answers"
+        return (
+            ""
+            if isinstance(context.case.model, self.protocol)
+            else f"a model that is `{self.protocol.__name__}`"
+        )
+
+
+def quantities_of(case: Case) -> Sequence[Quantity]:
+    """What is compared on this case."""
+    return cast(Bayesian, case.model).quantities(case.data)
+
+
+def simulated(case: Case, rng: np.random.Generator, given: Draws | None = None) -> tuple[Case, Draws]:
+    """The same model on data drawn from it, and the state behind those data."""
+    data, state = cast(Generative, case.model).simulate(case.data, rng, given)
+    return replace(case, data=data), state
 
 
 def features(case: Case, draws: Draws) -> dict[str, np.ndarray]:
     """The values of each quantity that the draws suffice for, by name."""
-    quantities = checkable(case.model.quantities(case.data), draws)
+    quantities = checkable(quantities_of(case), draws)
     return {
         quantity.name: values
         for quantity, values in zip(quantities, evaluate(quantities, draws), strict=True)
     }
-
-
-def common(replicates: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
-    """Gather the features that every simulated data set has."""
-    names = [name for name in replicates[0] if all(name in replicate for replicate in replicates)]
-    return {name: np.array([replicate[name] for replicate in replicates]) for name in names}

@@ -10,10 +10,10 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from bentcoin.samplers import Progress
 from bentcoin.samplers.functions.users import SamplerError
-from bentcoin.samplers.protocol import Progress
 from bentcoin.samplers.running.processes import processes
 from bentcoin.samplers.running.workers import job_count
 
@@ -38,20 +38,26 @@ def _watched(
             faulthandler.disable()
 
 
-@dataclass
+class Batch[T](NamedTuple):
+    """What some tasks returned, and how many seconds each took."""
+
+    results: list[T]
+    durations: list[float]
+
+
+@dataclass(frozen=True)
 class WatchedPool:
-    """An executor with a watchdog. `durations` holds how long each of the latest tasks took."""
+    """An executor with a watchdog."""
 
     executor: Executor
     jobs: int
     log: Path | None
     timeout: float
     progress: Progress
-    durations: tuple[float, ...] = ()
 
     def map[T](
         self, title: str, task: Callable[..., T], arguments: Iterable[tuple], expected: float = 0
-    ) -> list[T]:
+    ) -> Batch[T]:
         """Run the task once for each tuple of arguments. All together they should take `expected` seconds."""
         seconds = self.timeout + PATIENCE * expected
         futures: list[Future] = []
@@ -72,8 +78,7 @@ class WatchedPool:
             for future in futures if self.log is None else ():  # our own processes are killed instead
                 future.cancel()
         self.progress(title, len(results), len(futures))
-        self.durations = tuple(duration for _, duration in results)
-        return [result for result, _ in results]
+        return Batch([result for result, _ in results], [duration for _, duration in results])
 
     def _post_mortem(self, title: str, seconds: float, error: Exception) -> str:
         dumps = [
@@ -84,9 +89,8 @@ class WatchedPool:
         if not dumps:
             return f"The sampler's process ended without a word, in: {title}. {error.__cause__ or error}"
         # Of all the threads' stacks, keep the frames above our own call.
-        stack = next((part for part in dumps[0].split("\n\n") if " in _call" in part), dumps[0]).split(
-            " in _call"
-        )[0]
+        stack = next((part for part in dumps[0].split("\n\n") if " in _call" in part), dumps[0])
+        stack = stack.split(" in _call")[0]
         frames = "\n".join([line for line in stack.splitlines()[:-1] if line.startswith("  File")][::-1])
         what = f"crashed ({dumps[0].splitlines()[0]})"
         if dumps[0].startswith("Timeout"):
@@ -100,6 +104,5 @@ def watched_pool(
 ) -> Iterator[WatchedPool]:
     """Our own watched processes, or the caller's executor, whose workers are not ours to kill."""
     with tempfile.TemporaryDirectory() as log, processes(executor, jobs, MOST_PROCESSES) as pool:
-        yield WatchedPool(
-            pool, min(job_count(jobs), MOST_PROCESSES), None if executor else Path(log), timeout, progress
-        )
+        count = min(job_count(jobs), MOST_PROCESSES)
+        yield WatchedPool(pool, count, None if executor else Path(log), timeout, progress)

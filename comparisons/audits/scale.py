@@ -1,37 +1,40 @@
 """A large corpus whose posterior is known: it shows reused random numbers, overflow and races."""
 
 import math
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from bentcoin.comparisons.audits.context import AuditContext
+from bentcoin.comparisons.audits.context import AuditContext, AuditTest
 from bentcoin.comparisons.judging.discrepancy import tail_probability
 from bentcoin.comparisons.judging.values import checkable
 from bentcoin.comparisons.verdicts import Curve, Trial
 from bentcoin.models import Case, Quantity
-from bentcoin.samplers.functions.users import Subject, with_data
+from bentcoin.models.protocol import Scalable
+from bentcoin.samplers.functions.users import FunctionSampler, Unsupported
 
-TEST = "at scale"
+TITLE = "at scale"
 CHAINS, DRAWS = 2, 16
 FEWEST_PAIRS = 1_024  # at the longest lag
 SAMPLED_SHARE = 128  # one document in so many is run to foresee the time
 
 
-def _time_a_part(subject: Subject, case: Case, rng: np.random.Generator) -> None:
-    subject.sample(with_data(case, case.data.select(range(case.data.shape[0] // SAMPLED_SHARE))), DRAWS, rng)
+def _time_a_part(sampler: FunctionSampler, case: Case, rng: np.random.Generator) -> None:
+    part = case.data.select(range(case.data.shape[0] // SAMPLED_SHARE))
+    sampler.sample(replace(case, data=part), DRAWS, rng)
 
 
 def seconds_for(context: AuditContext) -> float:
     """The processor time that the test should take, from a run on a small part of the corpus."""
-    context.run("timing", _time_a_part, tasks=1, expected=1_000 * context.call_seconds)
-    part = context.watched_pool.durations[0]
+    (part,) = context.run("timing", _time_a_part, tasks=1, expected=1_000 * context.call_seconds).durations
     return CHAINS * (part + SAMPLED_SHARE * max(part - context.call_seconds, part / SAMPLED_SHARE))
 
 
-def _ends(subject: Subject, case: Case, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _ends(sampler: FunctionSampler, case: Case, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Each quantity's value for every document, at the first and the last draw."""
-    ends = {name: values[[0, -1]] for name, values in subject.sample(case, DRAWS, rng).items()}
-    quantities = checkable(case.model.large_case().quantities, ends)
+    ends = {name: values[[0, -1]] for name, values in sampler.sample(case, DRAWS, rng).items()}
+    quantities = checkable(cast(Scalable, case.model).large_case().quantities, ends)
     return {quantity.name: quantity.evaluate(ends).astype(np.float64) for quantity in quantities}
 
 
@@ -64,10 +67,10 @@ def _lag_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def run(context: AuditContext, level: float, expected: float) -> Trial:
     """Test each document's distribution, and the dependence between documents at every lag."""
-    case, chains = context.case, context.run(TEST, _ends, tasks=CHAINS, expected=expected)
-    quantities = [q for q in case.model.large_case().quantities if q.name in chains[0]]
+    case, chains = context.case, context.run(TITLE, _ends, tasks=CHAINS, expected=expected).results
+    quantities = [q for q in cast(Scalable, case.model).large_case().quantities if q.name in chains[0]]
     if not quantities:
-        raise NotImplementedError("the variables that it returns say nothing about single documents")
+        raise Unsupported("Not supported: the variables that it returns say nothing about single documents")
     level /= 2 * len(quantities)
     for quantity in quantities:
         first, last = np.array([chain[quantity.name] for chain in chains]).swapaxes(0, 1)
@@ -102,6 +105,9 @@ def run(context: AuditContext, level: float, expected: float) -> Trial:
             f"The chains have barely moved in {DRAWS} draws, so their warm-up may be too short for this "
             f"corpus. {fault}"
         )
-        return Trial(TEST, case.name, "inconclusive", detail, curve=curve)
+        return Trial(TITLE, case.name, "inconclusive", detail, curve=curve)
     passed = f"On {case.data.tokens:,} tokens the documents show no dependence at any of {pairs.size:,} lags."
-    return context.trial(TEST, fault, passed, curve=curve)
+    return context.trial(TITLE, fault, passed, curve=curve)
+
+
+TEST = AuditTest("scale", TITLE, run, seconds_for, "large", protocol=Scalable)

@@ -12,10 +12,9 @@ from scipy.special import rel_entr, softmax
 from bentcoin.comparisons.engines.pymc import ensure_compile_folder
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import Comparison, Condition, Curve, Judgement, Verdict, worst
-from bentcoin.models import Counts, Draws, InputError, as_counts
-from bentcoin.models.protocol import Bayesian
-from bentcoin.samplers.em import Optimiser, Optimum, maximise
-from bentcoin.samplers.protocol import Progress, silent
+from bentcoin.models import Bayesian, Counts, Draws, InputError, Model, as_counts
+from bentcoin.samplers import Progress, SamplerChoice, silent
+from bentcoin.samplers.em import Optimum, maximise
 
 LARGEST_TABLE = 250_000  # documents × words, all of which PyMC's declaration holds
 LARGEST_WORK = 1_000_000  # topics × (non-zero cells + documents + words)
@@ -28,12 +27,12 @@ type Likelihood = Callable[[Draws], tuple[float, Draws]]
 
 
 def compare_optimum(
-    model: Any,
+    model: Model,
     data: Any,
     *,
     seed: int = 0,
     restarts: int = 4,
-    optimiser: Optimiser | None = None,
+    optimiser: SamplerChoice | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress = silent,
@@ -63,13 +62,10 @@ def compare_optimum(
     verdict = worst(condition.verdict for condition in conditions)
     reason, remedy = _explain(best, equal, rising, highest)
     # PyMC is the judge here. Where the two likelihoods differ, nothing vouches for it either.
-    judge = (
-        Judgement(
-            "pass", "Its log likelihood equals ours at our solution.", seconds=time.perf_counter() - fitted
-        )
-        if equal.verdict == "pass"
-        else Judgement("inconclusive", "Its log likelihood does not confirm ours.")
-    )
+    judge = Judgement("inconclusive", "Its log likelihood does not confirm ours.")
+    if equal.verdict == "pass":
+        seconds = time.perf_counter() - fitted
+        judge = Judgement("pass", "Its log likelihood equals ours at our solution.", seconds=seconds)
     return Comparison(
         run=provenance(model, data, seed, restarts=restarts),
         verdict=verdict,
@@ -82,10 +78,14 @@ def compare_optimum(
     )
 
 
-def _require_in_reach(model: Any, data: Counts) -> None:
+def _topics(model: Model, data: Counts) -> int:
+    return model.variables(data)["phi"].shape[0]
+
+
+def _require_in_reach(model: Model, data: Counts) -> None:
     if isinstance(model, Bayesian):
         raise InputError(f"{type(model).__name__} has a posterior, so judge its sampler: use compare.")
-    table, work = math.prod(data.shape), model.topics * (data.counts.nnz + sum(data.shape))
+    table, work = math.prod(data.shape), _topics(model, data) * (data.counts.nnz + sum(data.shape))
     if table > LARGEST_TABLE or work > LARGEST_WORK:
         raise InputError(
             f"Too large for PyMC: documents × words is {table:,} (the limit is {LARGEST_TABLE:,}) "
@@ -94,13 +94,12 @@ def _require_in_reach(model: Any, data: Counts) -> None:
         )
 
 
-def _conditions(model: Any, data: Counts, best: Optimum) -> list[Condition]:
+def _conditions(model: Model, data: Counts, best: Optimum) -> list[Condition]:
     # The largest terms are PyMC's log factorials, about N log N, and the likelihood, at most N log(cells).
     # Errors in a sum of them grow as the root of their number.
     cells = math.prod(data.shape)
-    rounding = (
-        16 * math.ulp(data.tokens * (1 + math.log(data.tokens * cells))) * math.sqrt(cells + model.topics)
-    )
+    largest = data.tokens * (1 + math.log(data.tokens * cells))
+    rounding = 16 * math.ulp(largest) * math.sqrt(cells + _topics(model, data))
     allowed = MARGIN * best.tolerance + rounding
     fall = float(np.max([np.max(-np.diff(trace), initial=0) for trace in best.traces]))
     gap = gain = first_step = math.nan
@@ -115,9 +114,8 @@ def _conditions(model: Any, data: Counts, best: Optimum) -> list[Condition]:
         return Condition(name, value, most, "pass" if value <= most else otherwise)
 
     on_slope = best.converged and not first_step <= allowed
-    highest = within(
-        "Gain of PyMC's optimiser from our solution", gain, allowed, "fail" if on_slope else "inconclusive"
-    )
+    gained = "Gain of PyMC's optimiser from our solution"
+    highest = within(gained, gain, allowed, "fail" if on_slope else "inconclusive")
     return [
         within("Difference from PyMC's log likelihood", gap, rounding),
         within("Largest fall of our log likelihood", fall, rounding),
@@ -129,7 +127,7 @@ def _on_simplex(values: np.ndarray) -> bool:
     return bool((values >= 0).all() and np.allclose(values.sum(axis=-1), 1, rtol=0, atol=1e-9))
 
 
-def _compile(model: Any, data: Counts) -> Likelihood:
+def _compile(model: Model, data: Counts) -> Likelihood:
     """One function, in PyTensor's Python mode: it is called too seldom to repay compiling to machine code."""
     ensure_compile_folder()
     import pytensor
@@ -173,10 +171,8 @@ def _climb(likelihood: Likelihood, start: Draws, highest: float) -> float:
 
     if start:
         logs = np.log(np.concatenate([values.ravel() for values in start.values()]))
-        bounds, options = (
-            [(SMALLEST_LOG, -SMALLEST_LOG / 2)] * logs.size,
-            {"ftol": 0, "gtol": 0, "maxfun": 300},
-        )
+        bounds = [(SMALLEST_LOG, -SMALLEST_LOG / 2)] * logs.size
+        options = {"ftol": 0, "gtol": 0, "maxfun": 300}
         minimize(loss, logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return highest
 
@@ -197,7 +193,7 @@ def _explain(best: Optimum, equal: Condition, rising: Condition, highest: Condit
     if highest.verdict == "inconclusive":
         return (
             f"EM stopped on a plateau, as a correct EM can: {gained}.",
-            "Try another seed or more restarts.",
+            "Try another --seed, or more --chains.",
         )
     return (
         f"PyMC's log likelihood equals ours at our solution ({best.objective:.6f}), ours never fell, and "

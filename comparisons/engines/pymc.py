@@ -15,13 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.models import Counts, Draws
-from bentcoin.samplers.protocol import Progress
+from bentcoin.models import Counts, Draws, Model
+from bentcoin.samplers import Progress
 from bentcoin.samplers.running.workers import plain_interrupts
 
 TARGET_ACCEPT = 0.93
 TREE_DEPTH = 8  # deeper trees arise only under priors so sparse that NUTS fails anyway, and take minutes
 SMC_PARTICLES, SMC_CHAINS = 500, 4
+# Chains run one after another: PyMC would fork, which is unsafe once threads have started.
+PLAINLY: dict[str, Any] = {"cores": 1, "progressbar": False, "compute_convergence_checks": False}
 
 
 class PyMCError(Exception):
@@ -59,7 +61,7 @@ def _quietly() -> Iterator[None]:
 class PyMCRun:
     """One model's PyMC declaration, compiled once for the pilot and the run."""
 
-    def __init__(self, model: Any, data: Counts) -> None:
+    def __init__(self, model: Model, data: Counts) -> None:
         ensure_compile_folder()
         import pymc as pm
 
@@ -69,11 +71,8 @@ class PyMCRun:
         continuous = self._declared.continuous_value_vars
         with _quietly(), self._declared:
             # PyMC picks the step for any discrete variable.
-            self._step = (
-                pm.NUTS(continuous, target_accept=TARGET_ACCEPT, max_treedepth=TREE_DEPTH)
-                if continuous
-                else None
-            )
+            tuning: dict[str, Any] = {"target_accept": TARGET_ACCEPT, "max_treedepth": TREE_DEPTH}
+            self._step = pm.NUTS(continuous, **tuning) if continuous else None
 
     def sample(
         self, chains: int, warmup: int, draws: int, seed: np.random.Generator, progress: Progress
@@ -91,23 +90,10 @@ class PyMCRun:
             if done % 100 == 0:
                 progress("Sampling with PyMC", done, chains * length)
 
+        how = PLAINLY | {"step": self._step, "nuts_sampler": "pymc", "var_names": self._names, "quiet": True}
         try:
-            # Chains run one after another: PyMC would fork, which is unsafe once threads have started.
             with _quietly(), self._declared:
-                tree = pm.sample(
-                    draws,
-                    tune=warmup,
-                    chains=chains,
-                    cores=1,
-                    step=self._step,
-                    nuts_sampler="pymc",
-                    random_seed=seed,
-                    var_names=self._names,
-                    callback=tick,
-                    quiet=True,
-                    progressbar=False,
-                    compute_convergence_checks=False,
-                )
+                tree = pm.sample(draws, tune=warmup, chains=chains, random_seed=seed, callback=tick, **how)
         except _Interrupted:
             raise KeyboardInterrupt from None
         except (pm.exceptions.SamplingError, ArithmeticError, ValueError) as error:
@@ -125,14 +111,7 @@ class PyMCRun:
         import pymc as pm
 
         with _quietly(), self._declared:
-            tree = pm.sample_smc(
-                SMC_PARTICLES,
-                chains=SMC_CHAINS,
-                cores=1,
-                random_seed=seed,
-                progressbar=False,
-                compute_convergence_checks=False,
-            )
+            tree = pm.sample_smc(SMC_PARTICLES, chains=SMC_CHAINS, random_seed=seed, **PLAINLY)
         return last_stages(tree["sample_stats"]["log_marginal_likelihood"].to_numpy())
 
 
@@ -140,6 +119,4 @@ def last_stages(stages: np.ndarray) -> np.ndarray:
     """Each chain's final value, from SMC's record of its stages, which is padded with NaN or ragged."""
     ragged = isinstance(stages.flat[0], list | np.ndarray)
     chains = [np.asarray(chain, np.float64) for chain in (stages.ravel() if ragged else stages)]
-    return np.array(
-        [chain[~np.isnan(chain)][-1] if not np.isnan(chain).all() else np.nan for chain in chains]
-    )
+    return np.array([c[~np.isnan(c)][-1] if not np.isnan(c).all() else np.nan for c in chains])

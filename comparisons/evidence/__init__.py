@@ -10,17 +10,15 @@ import numpy as np
 from scipy.special import softmax
 
 from bentcoin.comparisons.evidence.bounds import Bounds, bound_evidence
-from bentcoin.comparisons.evidence.estimate import Estimate, above_zero, estimate_evidence, require_posterior
-from bentcoin.comparisons.judging.values import state_size
+from bentcoin.comparisons.evidence.estimate import Estimate, estimate_evidence
 from bentcoin.comparisons.result import Result, provenance
-from bentcoin.models import Counts, InputError, OutOfReach, as_counts
+from bentcoin.models import Counts, InputError, Model, OutOfReach, as_counts
 from bentcoin.models.core.distributions import log_orderings
-from bentcoin.models.protocol import Exact, Topics
+from bentcoin.models.core.limits import above_zero, whole
+from bentcoin.models.protocol import Exact, Topics, require_posterior, state_size
+from bentcoin.samplers import Chains, Lengths, Progress, sampler_for, silent
 from bentcoin.samplers.evidence.protocol import pool
-from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.registry import sampler_for
-from bentcoin.samplers.running.chains import run_chains
-from bentcoin.samplers.running.workers import job_count, whole, workers
+from bentcoin.samplers.running.workers import job_count, workers
 
 __all__ = ["Bounds", "Estimate", "Evidence", "bound_evidence", "estimate_evidence", "evidence"]
 
@@ -78,9 +76,8 @@ class Evidence(Result):
     def summary(self) -> str:
         """The value, what kind of number it is, and what stands beside it."""
         found = self.estimate
-        lines = [
-            f"Log evidence: {_show(self.log_evidence, self.standard_error, not found or found.reliable)}"
-        ]
+        reliable = not found or found.reliable
+        lines = [f"Log evidence: {_show(self.log_evidence, self.standard_error, reliable)}"]
         lines[0] += f" ({self.method})"
         if found:
             lines.append(found.note)
@@ -102,7 +99,7 @@ def _show(value: float, error: float, reliable: bool) -> str:
     return f"{value:,.4f} ± {error:.2g}" if error else f"{value:,.6f}"
 
 
-def exact_or_none(model: Any, data: Counts, only_if_cheap: bool = False) -> float | None:
+def exact_or_none(model: Model, data: Counts, only_if_cheap: bool = False) -> float | None:
     """The exact log evidence, if the model has one and it is in reach."""
     if not isinstance(model, Exact):
         return None
@@ -115,22 +112,22 @@ def exact_or_none(model: Any, data: Counts, only_if_cheap: bool = False) -> floa
         return None
 
 
-def _harmonic_mean(model: Any, data: Counts, seed: int, executor: Executor) -> HarmonicMean | None:
+def _harmonic_mean(model: Model, data: Counts, seed: int, executor: Executor) -> HarmonicMean | None:
     """From one short Gibbs chain, which is left out where even that would be slow."""
     size = state_size(model, data) + data.counts.nnz
     draws = min(1000, int(2e8 / (size * (10 + getattr(model, "topics", 0)))))
     if draws < 4 or not hasattr(model, "log_likelihood"):
         return None
-    lengths: dict[str, Any] = {"chains": 1, "warmup": max(draws, 50), "draws": draws, "thin": 1}
     try:
-        chains = run_chains(model, data, sampler_for(model), **lengths, seed=seed, executor=executor)
+        lengths = Lengths(max(draws, 50), draws, 1)
+        chains = Chains(sampler_for(model), model, data, 1, seed, executor).run(lengths)
     except InputError:  # past the sampler's own limits
         return None
     log_likelihood = model.log_likelihood(data, {name: values[0] for name, values in chains.items()})
     return HarmonicMean(-pool(-log_likelihood)[0], draws) if np.isfinite(log_likelihood).all() else None
 
 
-def _with_topics(model: Any, topics: Iterable[int] | None) -> list[Any]:
+def _with_topics(model: Model, topics: Iterable[int] | None) -> list[Topics]:
     if topics is None:
         return []
     if not isinstance(model, Topics):
@@ -141,7 +138,7 @@ def _with_topics(model: Any, topics: Iterable[int] | None) -> list[Any]:
     return [replace(model, topics=number) for number in dict.fromkeys(numbers)]  # type: ignore[type-var]
 
 
-def _candidates(rivals: list[Any], answers: list[float | Estimate]) -> list[TopicEvidence]:
+def _candidates(rivals: list[Topics], answers: list[float | Estimate]) -> list[TopicEvidence]:
     rows = [
         TopicEvidence(rival.topics, answer.log_evidence, False, answer.standard_error, answer.reliable)
         if isinstance(answer, Estimate)
@@ -155,7 +152,7 @@ def _candidates(rivals: list[Any], answers: list[float | Estimate]) -> list[Topi
 
 
 def evidence(
-    model: Any,
+    model: Model,
     data: Any,
     *,
     estimate: bool = False,
@@ -193,7 +190,7 @@ def evidence(
             estimate_evidence, seed=seed, target=target, seconds=seconds, executor=threads, progress=progress
         )
 
-        def answer_for(each: Any) -> float | Estimate:
+        def answer_for(each: Model) -> float | Estimate:
             value = None if estimate else exact_or_none(each, data)
             return estimated(each, data) if value is None else value
 
@@ -201,7 +198,7 @@ def evidence(
         answers = [answer if rival == model else answer_for(rival) for rival in rivals]
         found = answer if isinstance(answer, Estimate) else None
         harmonic_mean = _harmonic_mean(model, data, seed, threads) if found else None
-    value = answer.log_evidence if isinstance(answer, Estimate) else answer
+    value, known = (answer.log_evidence, None) if isinstance(answer, Estimate) else (answer, answer)
     return Evidence(
         run=provenance(model, data, seed, estimate=estimate, target=target, seconds=seconds),
         log_evidence=value,
@@ -210,11 +207,7 @@ def evidence(
         method=found.method if found else "exact",
         log_orderings=getattr(model, "log_orderings", log_orderings)(data),
         estimate=found,
-        exact_log_evidence=exact_or_none(model, data, only_if_cheap=True)
-        if estimate
-        else None
-        if found
-        else value,
+        exact_log_evidence=exact_or_none(model, data, only_if_cheap=True) if estimate else known,
         harmonic_mean=harmonic_mean,
         topics=_candidates(rivals, answers) if rivals else None,
     )

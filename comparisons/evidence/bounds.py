@@ -4,13 +4,14 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, cast
 
-from bentcoin.comparisons.evidence.estimate import above_zero, estimate_evidence, prepare, require_posterior
-from bentcoin.comparisons.result import UNLISTED, Result, provenance
-from bentcoin.models import Counts, InputError, as_counts
-from bentcoin.models.protocol import Collapsible, Generative
+from bentcoin.comparisons.evidence.estimate import estimate_evidence, prepare
+from bentcoin.comparisons.result import Result, provenance
+from bentcoin.formats.storage.results import UNLISTED
+from bentcoin.models import Counts, InputError, Model, as_counts
+from bentcoin.models.core.limits import above_zero
+from bentcoin.models.protocol import Collapsible, Generative, require_posterior
+from bentcoin.samplers import Progress, generator, silent, workers
 from bentcoin.samplers.evidence.protocol import Product, pool
-from bentcoin.samplers.protocol import Progress, silent
-from bentcoin.samplers.running.workers import generator, workers
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -41,7 +42,7 @@ class Bounds(Result):
 
 
 def bound_evidence(
-    model: Any,
+    model: Model,
     like: Any,
     *,
     seed: int = 0,
@@ -86,13 +87,8 @@ def bound_evidence(
             down = budget.reverse(up, state[cast(Collapsible, model).assignments])
         (forward, below), (reciprocal, above) = up.pooled, pool(-down.log_evidence)
         backward = -reciprocal
+    run = provenance(model, data, seed, target=target, seconds=seconds)
+    ends = {"lower": forward - 3 * below - problem.rounding, "upper": backward + 3 * above + problem.rounding}
     return Bounds(
-        run=provenance(model, data, seed, target=target, seconds=seconds),
-        lower=forward - 3 * below - problem.rounding,
-        upper=backward + 3 * above + problem.rounding,
-        forward=forward,
-        backward=backward,
-        particles=particles,
-        runs=count,
-        data=data,
+        run=run, forward=forward, backward=backward, particles=particles, runs=count, data=data, **ends
     )

@@ -3,17 +3,17 @@
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from scipy.special import stdtr, stdtrit
 
-from bentcoin.models import Counts, InputError, OutOfReach, as_counts
-from bentcoin.models.protocol import Bayesian
+from bentcoin.models import Counts, Model, OutOfReach, as_counts
+from bentcoin.models.core.limits import above_zero, whole
+from bentcoin.models.protocol import require_posterior
+from bentcoin.samplers import Progress, silent
 from bentcoin.samplers.evidence.protocol import Estimator, Product, SMCProblem
-from bentcoin.samplers.protocol import Progress, silent
 from bentcoin.samplers.registry import estimator_for
-from bentcoin.samplers.running.workers import job_count, whole, workers
+from bentcoin.samplers.running.workers import job_count, workers
 
 if TYPE_CHECKING:
     from bentcoin.samplers.evidence.smc import SMCRuns
@@ -74,20 +74,7 @@ class Estimate:
         return float(2 * stdtr(self.degrees_of_freedom, -gap / self.standard_error))
 
 
-def above_zero(value: Any, name: str) -> float:
-    """A setting that must be a finite, positive number."""
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a positive number, not {value!r}.")
-    return float(value)
-
-
-def require_posterior(model: Any) -> None:
-    """Refuse a model that has no priors to average over."""
-    if not isinstance(model, Bayesian):
-        raise InputError(f"{type(model).__name__} has no posterior, and so no evidence. Use fit.")
-
-
-def prepare(model: Any, data: Counts, estimator: Estimator | None) -> Product | SMCProblem:
+def prepare(model: Model, data: Counts, estimator: Estimator[Any] | None) -> Product | SMCProblem:
     """What the given estimator, or else the model's own, makes of the data."""
     require_posterior(model)
     model.variables(data)  # refuses data that do not fit the model
@@ -127,16 +114,15 @@ def _summarise(runs: "SMCRuns", target: float) -> Estimate:
 
 
 def _certain(value: float, rounding: float, **labels: Any) -> Estimate:
-    return Estimate(
-        log_evidence=value, interval=(value - rounding, value + rounding), rounding=rounding, **labels
-    )
+    interval = value - rounding, value + rounding
+    return Estimate(log_evidence=value, interval=interval, rounding=rounding, **labels)
 
 
 def estimate_evidence(
-    model: Any,
+    model: Model,
     data: Any,
     *,
-    estimator: Estimator | None = None,
+    estimator: Estimator[Any] | None = None,
     seed: int = 0,
     target: float = 0.1,
     seconds: float = 60,

@@ -44,9 +44,7 @@ def _sources(
                 f"and the model has {', '.join(variables)}."
             )
         renamed[ours] = theirs
-    sources = {
-        name: name for name in variables if name in stored.variables and name not in renamed.values()
-    } | renamed
+    sources = {n: n for n in variables if n in stored.variables and n not in renamed.values()} | renamed
     if not sources:
         raise InputError(
             f"The draws hold {', '.join(list(stored.variables)[:12])}, but the model has "

@@ -6,6 +6,8 @@ import numpy as np
 
 LARGEST_RHAT = 1.01
 LEAST_ESS = 400
+FEWEST_DIAGNOSED = 8  # draws per chain
+GRAIN = 2.0**-36  # of a value's size: smaller differences are rounding, not movement
 RANK_BINS = 20
 RANKED_CHAINS = 8
 
@@ -29,9 +31,14 @@ class Health:
         return f"an ESS of {least:.0f}, below {LEAST_ESS}" if least < LEAST_ESS else ""
 
 
+def is_still(values: np.ndarray) -> np.ndarray:
+    """For each chain, whether it moves by no more than rounding."""
+    return np.ptp(values, axis=1) <= GRAIN * np.abs(values).max(axis=1)
+
+
 def _standardised(values: np.ndarray) -> np.ndarray | None:
     """ArviZ gives a constant chain full ESS, and takes any range under 1e-15 for constant."""
-    if values.shape[1] < 8 or not np.isfinite(values).all() or not np.ptp(values) > 0:
+    if values.shape[1] < FEWEST_DIAGNOSED or not np.isfinite(values).all() or not np.ptp(values) > 0:
         return None
     if len(values) == 1:  # R-hat needs two chains, so compare the halves of the only one
         values = values[:, values.shape[1] % 2 :].reshape(2, -1)
@@ -40,20 +47,18 @@ def _standardised(values: np.ndarray) -> np.ndarray | None:
 
 def health(values: np.ndarray) -> Health:
     """The diagnostics of one quantity."""
-    scaled = _standardised(values)
-    return Health(np.nan, np.nan, np.nan) if scaled is None else Health(*rhat_and_ess(scaled))
-
-
-def rhat_and_ess(values: np.ndarray) -> tuple[float, float, float]:
-    """R-hat, bulk ESS and tail ESS, as ArviZ gives them. The caller rules out constant draws."""
     from arviz_stats.base import array_stats
 
     with np.errstate(all="ignore"):
-        return (
-            float(array_stats.rhat(values)),
-            float(array_stats.ess(values, method="bulk")),
-            float(array_stats.ess(values, method="tail", prob=(0.05, 0.95))),
-        )
+        # Ranks would tell apart values that differ only by the order of a sum, and so by the topics' labels.
+        mantissa, exponent = np.frexp(values)
+        coarse = np.ldexp((mantissa / GRAIN).round(), exponent)
+        scaled = None if is_still(values).all() else _standardised(coarse)
+        if scaled is None:
+            return Health(np.nan, np.nan, np.nan)
+        bulk = array_stats.ess(scaled, method="bulk")
+        tail = array_stats.ess(scaled, method="tail", prob=(0.05, 0.95))
+        return Health(float(array_stats.rhat(scaled)), float(bulk), float(tail))
 
 
 def ess_of_mean(values: np.ndarray) -> float:

@@ -55,9 +55,8 @@ class Discrepancy:
             variance = float(np.mean([c.variance[row] for c in chains]) + means.var())
             ess = float(np.minimum(ess_of_mean(blocks) * variance / blocks.var(), draws * len(chains)))
         low, high = min(c.low[row] for c in chains), max(c.high[row] for c in chains)
-        return cls(
-            expected, float(origin + means.mean()), variance, float(origin + low), float(origin + high), ess
-        )
+        mean = float(origin + means.mean())
+        return cls(expected, mean, variance, float(origin + low), float(origin + high), ess)
 
     @property
     def error(self) -> float:
@@ -91,9 +90,8 @@ class Discrepancy:
     def rare_error(self, tolerance: float) -> float:
         """The error in SDs of the same tail made just common enough to judge: a cap on surplus sightings."""
         expected = self.expected
-        reach = max(
-            max(self.high, expected.high) - expected.mean, expected.mean - min(self.low, expected.low)
-        )
+        low, high = min(self.low, expected.low), max(self.high, expected.high)
+        reach = max(high - expected.mean, expected.mean - low)
         scale = max(self.sd, reach * math.sqrt(SIGHTINGS / needed_ess(tolerance)))
         return abs(self.error) / scale if scale else 0.0
 
@@ -104,10 +102,8 @@ class Discrepancy:
             return 1.0
         # A variance that came from draws may have missed a tail that the chains met, so pool the two.
         share = ess / (ess + expected.sample)
-        variance = max(
-            expected.variance, (1 - share) * expected.variance + share * (self.variance + self.error**2)
-        )
+        pooled = (1 - share) * expected.variance + share * (self.variance + self.error**2)
+        variance = max(expected.variance, pooled)
         edge = max(self.high, expected.high) if self.error > 0 else min(self.low, expected.low)
-        return tail_probability(
-            self.error, variance, abs(edge - expected.mean), 1 / (1 / ess + 1 / expected.draws)
-        )
+        draws = 1 / (1 / ess + 1 / expected.draws)
+        return tail_probability(self.error, variance, abs(edge - expected.mean), draws)

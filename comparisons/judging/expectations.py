@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.comparisons.judging.values import evaluate, shape_of, state_size
+from bentcoin.comparisons.judging.values import evaluate, shape_of
 from bentcoin.comparisons.verdicts import Shape
-from bentcoin.models import Counts, OutOfReach, Quantity
-from bentcoin.models.protocol import Exact
+from bentcoin.models import Counts, Exact, Model, OutOfReach, Quantity
+from bentcoin.models.protocol import state_size
 
 FEWEST_DRAWS = 40_000  # exact draws behind the tails' shapes
 MOST_SHAPE_DRAWS = 200_000
@@ -34,9 +34,8 @@ class Expectation:
         squares = np.square(values - values.mean())
         variance = float(squares.mean())
         kurtosis = float(np.square(squares / variance).mean()) if variance > 0 else np.inf
-        return cls(
-            float(values.mean()), variance, kurtosis, float(values.min()), float(values.max()), draws, draws
-        )
+        low, high = float(values.min()), float(values.max())
+        return cls(float(values.mean()), variance, kurtosis, low, high, draws, draws)
 
 
 @dataclass(frozen=True)
@@ -56,21 +55,17 @@ def target_from_draws(quantity: Quantity, values: np.ndarray, draws: float) -> T
     return Target(quantity.name, value, spread, shape_of(values[:FEWEST_DRAWS]))
 
 
-def require_exact(model: Any) -> None:
-    """Refuse a model that offers no exact answers at all."""
+def require_exact_draws(model: Model, data: Counts) -> Exact:
+    """The model, if exact draws are in reach. Otherwise `OutOfReach` says what is."""
     if not isinstance(model, Exact):
         raise OutOfReach(
             f"{type(model).__name__} has no exact answers: give it log_evidence and exact_draws."
         )
-
-
-def require_exact_draws(model: Any, data: Counts) -> None:
-    """Raise `OutOfReach`, with what is in reach, unless exact draws are."""
-    require_exact(model)
     model.exact_draws(data, 1, np.random.default_rng(0))
+    return model
 
 
-def has_exact_judge(model: Any, data: Counts) -> bool:
+def has_exact_judge(model: Model, data: Counts) -> bool:
     """Whether exact draws are in reach."""
     try:
         require_exact_draws(model, data)
@@ -80,7 +75,7 @@ def has_exact_judge(model: Any, data: Counts) -> bool:
 
 
 def exact_targets(
-    model: Any, data: Counts, quantities: Sequence[Quantity], draws: int, rng: np.random.Generator
+    model: Exact, data: Counts, quantities: Sequence[Quantity], draws: int, rng: np.random.Generator
 ) -> list[Target]:
     """Exact moments where the model has them, and otherwise the moments of `draws` exact draws."""
     batch = max(1, min(NUMBERS_PER_CALL // max(1, state_size(model, data)), MOST_SHAPE_DRAWS))
@@ -122,6 +117,5 @@ def _target(quantity: Quantity, values: np.ndarray) -> Target:
 
 def _with_moments(target: Target, mean: float, variance: float, draws: float) -> Target:
     value = replace(target.value, mean=mean, variance=variance, draws=draws, sample=draws)
-    return replace(
-        target, value=value, spread=target.spread and replace(target.spread, mean=variance, draws=draws)
-    )
+    spread = target.spread and replace(target.spread, mean=variance, draws=draws)
+    return replace(target, value=value, spread=spread)

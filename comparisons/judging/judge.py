@@ -44,9 +44,8 @@ class _Row:
     def __init__(self, target: Target, tallies: Sequence[Tally], row: int, rules: Rules) -> None:
         self.target, self.rules, draws = target, rules, tallies[0].draws
         self.values = np.array([tally.kept[row] for tally in tallies])
-        self.mean = Discrepancy.of(
-            target.value, [t.deviations for t in tallies], row, draws, target.value.mean
-        )
+        centre = target.value.mean
+        self.mean = Discrepancy.of(target.value, [t.deviations for t in tallies], row, draws, centre)
         self.constant = self.mean.sd <= 1e-13 + 1e-11 * abs(target.value.mean)
         self.rare = self.constant or self.mean.is_rare(rules.tolerance)
         self.tests = {"mean": self.mean}
@@ -55,14 +54,11 @@ class _Row:
         if rules.independent:
             self.tests = {kind: replace(test, ess=draws * len(tallies)) for kind, test in self.tests.items()}
             self.mean = self.tests["mean"]
-        slack = ROUNDING * max(1, abs(target.value.mean))
-        if (
-            self.constant
-            and target.value.mean - slack <= self.mean.low <= self.mean.high <= target.value.mean + slack
-        ):
+        slack = ROUNDING * max(1, abs(centre))
+        if self.constant and centre - slack <= self.mean.low <= self.mean.high <= centre + slack:
             self.tests = {}
         self.common = {
-            kind: t for kind, t in self.tests.items() if not self.rare and not t.is_rare(rules.tolerance)
+            k: t for k, t in self.tests.items() if not self.rare and not t.is_rare(rules.tolerance)
         }
         self.health = health(self.values)
         should_vary = not self.rare and draws > 30 * target.value.kurtosis
@@ -79,11 +75,7 @@ class _Row:
 
     @property
     def bound(self) -> float:
-        rare = [
-            test.rare_error(self.rules.tolerance)
-            for kind, test in self.tests.items()
-            if kind not in self.common
-        ]
+        rare = [t.rare_error(self.rules.tolerance) for k, t in self.tests.items() if k not in self.common]
         beyond = [error for error in rare if not error <= self.rules.tolerance]
         if self.rare and not self.constant:  # any distribution's median lies within one SD of its mean
             typical = abs(float(np.median(self.values)) - self.target.value.mean) / self.mean.sd
@@ -180,14 +172,9 @@ def judge(
     elif bound <= rules.tolerance:
         verdict, remedy = "pass", ""
         rare = sum(row.rare for row in rows)
-        reason = (
-            f"Means and spreads of {len(rows) - rare} quantities are right to within {bound:.2g} "
-            "posterior SD."
-        )
-        reason = (
-            reason * (rare < len(rows))
-            + f" {rare} constant or very rare quantities show nothing amiss." * bool(rare)
-        ).strip()
+        reason = f"{len(rows) - rare} means and spreads are right to within {bound:.2g} posterior SD."
+        quiet = f" {rare} constant or very rare quantities show nothing amiss."
+        reason = (reason * (rare < len(rows)) + quiet * bool(rare)).strip()
     else:
         reason = (
             f"No fault was found, but an error of {bound:.2g} posterior SD could have gone unseen; the "
@@ -195,19 +182,8 @@ def judge(
         )
         remedy = longer
     findings = [row.finding(p, fails) for row, p, fails in zip(rows, least, failed, strict=True)]
-    return Judgement(
-        verdict,
-        reason,
-        remedy,
-        bound,
-        rules.tolerance,
-        chains,
-        draws,
-        ess=ess,
-        divergences=divergences,
-        stuck_chains=stuck,
-        findings=findings,
-    )
+    judgement = Judgement(verdict, reason, remedy, bound, rules.tolerance, chains, draws, ess=ess)
+    return replace(judgement, divergences=divergences, stuck_chains=stuck, findings=findings)
 
 
 def _illness(

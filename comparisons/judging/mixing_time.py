@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from bentcoin.comparisons.judging.expectations import Target
-from bentcoin.comparisons.judging.values import evaluate, state_size
-from bentcoin.models import Counts, InputError, Quantity
-from bentcoin.samplers import sampler_for
-from bentcoin.samplers.registry import FunctionSampler
+from bentcoin.comparisons.judging.values import evaluate
+from bentcoin.models import Counts, Exact, InputError, Quantity
+from bentcoin.models.protocol import state_size
+from bentcoin.samplers import FunctionSampler, sampler_for
 
 STARTS = 400
 WINDOW = 8  # draws at each spacing, which then doubles
@@ -23,7 +23,7 @@ MOST_WORK = 2e9  # numbers updated
 
 
 def mixing_time(
-    model: Any,
+    model: Exact,
     data: Counts,
     quantities: Sequence[Quantity],
     targets: Sequence[Target],
@@ -51,17 +51,14 @@ def mixing_time(
     weights = 1 / favour[chosen] / np.sum(1 / favour[chosen])
     start = pool_scores[:, chosen] - (pool_scores[:, chosen] @ weights)[:, None]
     variance = np.maximum(np.square(start) @ weights, 0.1)
-    states = [
-        sampler.init(model, data, rng, {name: v[index] for name, v in pool.items()}) for index in chosen
-    ]
+    states = [sampler.init(model, data, rng, {name: v[i] for name, v in pool.items()}) for i in chosen]
 
     time, thin = 1.0, 1
     while thin <= 1024 and STARTS * WINDOW * thin * size <= MOST_WORK:
         runs = [sampler.record(model, data, state, WINDOW, thin) for state in states]
         later = scores({name: np.concatenate([run[name] for run in runs]) for name in runs[0]})
-        remembered = float(
-            np.max((start * later.reshape(-1, STARTS, WINDOW).mean(axis=2)) @ weights / variance)
-        )
+        products = start * later.reshape(-1, STARTS, WINDOW).mean(axis=2)
+        remembered = float(np.max(products @ weights / variance))
         time += 2 * WINDOW * thin * max(remembered, 0)
         if remembered < FORGOTTEN:
             return time if time > SHORT else 1.0

@@ -3,34 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from bentcoin.comparisons.evidence.estimate import require_posterior
+from bentcoin.comparisons.judging import expectations
 from bentcoin.comparisons.judging.diagnostics import ess_of_mean
 from bentcoin.comparisons.judging.discrepancy import needed_ess
-from bentcoin.comparisons.judging.expectations import (
-    Target,
-    exact_targets,
-    has_exact_judge,
-    target_from_draws,
-)
+from bentcoin.comparisons.judging.expectations import Target, exact_targets
 from bentcoin.comparisons.judging.judge import Rules, judge
 from bentcoin.comparisons.judging.mixing_time import mixing_time
 from bentcoin.comparisons.judging.tally import tally_chains
-from bentcoin.comparisons.judging.values import checkable, evaluate, state_size
+from bentcoin.comparisons.judging.values import checkable, evaluate
 from bentcoin.comparisons.verdicts import Judgement
-from bentcoin.models import Counts, Draws, InputError, Quantity
-from bentcoin.models.protocol import Topics
-from bentcoin.samplers.running.workers import generator
+from bentcoin.models import Counts, Draws, InputError, Model, Quantity
+from bentcoin.models.protocol import Exact, Topics, require_posterior, state_size
+from bentcoin.samplers import Stream, generator
 
 MOST_UNKNOWNS = 15_000
 MOST_CELLS = 100_000
-REFERENCE_STREAM, MEMORY_STREAM = 2**31, 2**31 + 1  # beyond any chain's index
 
 
-def require_small(model: Any, data: Counts) -> None:
+def require_small(model: Model, data: Counts) -> None:
     """Refuse data on which a comparison would take hours."""
     size, cells = state_size(model, data), data.shape[0] * data.shape[1] * isinstance(model, Topics)
     if size > MOST_UNKNOWNS or cells > MOST_CELLS:
@@ -63,26 +57,25 @@ def least_ess(quantities: Sequence[Quantity], draws: Draws, tolerance: float) ->
 class Reference:
     """One model and its data, with the quantities fixed before any sampling."""
 
-    def __init__(self, model: Any, data: Counts, rules: Rules, seed: int) -> None:
-        require_posterior(model)
+    def __init__(self, model: Model, data: Counts, rules: Rules, seed: int) -> None:
+        self.model, self.data, self.rules, self.seed = require_posterior(model), data, rules, seed
         require_small(model, data)
-        self.model, self.data, self.rules, self.seed = model, data, rules, seed
-        self.quantities = list(model.quantities(data))
+        self.quantities = list(self.model.quantities(data))
         if len({quantity.name for quantity in self.quantities}) < len(self.quantities):
             self.quantities = [replace(q, name=f"{q.name} ({i + 1})") for i, q in enumerate(self.quantities)]
-        self.exact = has_exact_judge(model, data)
+        self.exact = expectations.has_exact_judge(model, data)
 
     @cached_property
     def _targets(self) -> list[Target]:
         draws = round(min(8 * needed_ess(self.rules.tolerance), 1e7))
         return exact_targets(
-            self.model, self.data, self.quantities, draws, generator(self.seed, REFERENCE_STREAM)
+            cast(Exact, self.model), self.data, self.quantities, draws, generator(self.seed, Stream.REFERENCE)
         )
 
     @cached_property
     def _memory(self) -> float:
-        rng = generator(self.seed, MEMORY_STREAM)
-        return mixing_time(self.model, self.data, self.quantities, self._targets, rng)
+        rng = generator(self.seed, Stream.MIXING_TIME)
+        return mixing_time(cast(Exact, self.model), self.data, self.quantities, self._targets, rng)
 
     def against_exact(self, draws: Draws, thin: int = 1, divergences: int = 0) -> Judgement:
         """Judge arrays of chains × draws × ..., taken `thin` sweeps apart, by the exact answer."""
@@ -99,7 +92,7 @@ class Reference:
         for quantity, values in zip(quantities, evaluate(quantities, pooled(other)), strict=True):
             series = values.reshape(chains, length)
             sizes = [ess_of_mean(series), ess_of_mean(np.square(series - series.mean())), values.size]
-            targets.append(target_from_draws(quantity, values, float(np.nanmin(sizes))))
+            targets.append(expectations.target_from_draws(quantity, values, float(np.nanmin(sizes))))
         judgement = self._judge(quantities, targets, draws, self.rules, divergences)
         if judgement.verdict == "pass":
             reason = (

@@ -1,20 +1,15 @@
 """From draws to the values of quantities, and to pictures of their distributions."""
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bentcoin.comparisons.verdicts import Shape
-from bentcoin.models import Counts, Draws, Quantity
+from bentcoin.formats.storage.results import rounded
+from bentcoin.models import Draws, Quantity
 
 BATCH_NUMBERS = 400_000  # numbers handled at once: few enough to stay in the processor's cache
-
-
-def state_size(model: Any, data: Counts) -> int:
-    """How many numbers one draw of every variable holds."""
-    return sum(math.prod(variable.shape) for variable in model.variables(data).values())
 
 
 def checkable(quantities: Sequence[Quantity], returned: Collection[str]) -> list[Quantity]:
@@ -42,14 +37,16 @@ def shape_of(values: np.ndarray, like: Shape | None = None) -> Shape | None:
         return None
     distinct, counts = np.unique(values.astype(np.float32), return_counts=True)
     if distinct.size <= 24:
-        return Shape(True, _short(distinct), _short(counts / values.size))
+        return Shape(True, rounded(distinct, 5), rounded(counts / values.size, 5))
     low, high = np.quantile(values, [0.001, 0.999])
     edges = np.linspace(*((low, high) if low < high else (values.min(), values.max())), 25)
     if like and not like.discrete and np.mean((values >= like.x[0]) & (values <= like.x[-1])) > 0.98:
         edges = np.linspace(like.x[0], like.x[-1], 25)
     density = np.histogram(values, edges)[0] / (values.size * (edges[1] - edges[0]))
-    return Shape(False, [float(f"{edge:.10g}") for edge in edges], _short(density))
+    return Shape(False, rounded(edges, 10), rounded(density, 5))
 
 
-def _short(values: np.ndarray) -> list[float]:
-    return [float(f"{value:.5g}") for value in values]
+def common(replicates: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
+    """Gather, by name, the values that every replicate has."""
+    names = [name for name in replicates[0] if all(name in replicate for replicate in replicates)]
+    return {name: np.array([replicate[name] for replicate in replicates]) for name in names}

@@ -10,8 +10,7 @@ from scipy import sparse
 from bentcoin.formats.corpora.vocabulary import Vocabulary
 from bentcoin.formats.numbers import WHAT_A_COUNT_IS, NumberLines, are_counts
 from bentcoin.formats.source import filled_lines, shown
-from bentcoin.models import Counts, InputError
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import Counts, InputError, within_limit
 
 LDA_C_LINE = re.compile(r"\s*+\d{1,15}+(?:\s++\d{1,15}+:\d{1,15}+(?:\.0*+)?+)*+\s*+", re.ASCII)
 _BANNER = re.compile(
@@ -150,6 +149,5 @@ def _counts(table: sparse.coo_array, vocabulary: Vocabulary | None, place: str, 
     if vocabulary is None:
         return Counts(table, notes=notes)
     vocabulary.check_size(table.shape[1], place)
-    return Counts(
-        table, vocabulary.words, notes=[*notes, f"The words are those of {Path(vocabulary.origin).name}."]
-    )
+    source = f"The words are those of {Path(vocabulary.origin).name}."
+    return Counts(table, vocabulary.words, notes=[*notes, source])

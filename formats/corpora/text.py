@@ -8,8 +8,7 @@ from pathlib import Path
 from bentcoin.formats.corpora.tokens import Splitter, count_words
 from bentcoin.formats.source import check_size, filled_lines, lines_of, read_text, shown, some, suffix_of
 from bentcoin.formats.storage.disk import reading
-from bentcoin.models import Counts, InputError
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import Counts, InputError, within_limit
 
 TOSSES = re.compile(r"""[\s,;"]*+(?:(?:heads?|tails?|[ht])[\s,;"]*+)++""", re.IGNORECASE)
 _TEXT_SUFFIX = re.compile(r"(\.(txt|text|md|rst|tex|\d+))?")

@@ -11,8 +11,7 @@ from typing import Literal
 import numpy as np
 import regex
 
-from bentcoin.models import Counts, InputError
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import Counts, InputError, within_limit
 
 type Splitter = Callable[[str], list[str]]
 

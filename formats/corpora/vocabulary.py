@@ -15,8 +15,7 @@ from scipy import sparse
 from bentcoin.formats.corpora.tokens import fold, normalized, words_in
 from bentcoin.formats.source import lines_of, read_text, some, uncompressed
 from bentcoin.formats.storage.disk import PathLike
-from bentcoin.models import Counts, InputError
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import Counts, InputError, within_limit
 
 type Words = PathLike | Iterable[str]
 
@@ -73,9 +72,8 @@ def relabel(data: Counts, *notes: str, words: Sequence[str] | None = None) -> Co
         return data
     if words is None and data.has_vocabulary:
         words = data.vocabulary
-    return Counts(
-        data.counts, words, data.document_names, token_places=data.token_places, notes=data.notes + notes
-    )
+    notes = data.notes + notes
+    return Counts(data.counts, words, data.document_names, token_places=data.token_places, notes=notes)
 
 
 def match_vocabulary(data: Counts, vocabulary: Iterable[str]) -> Counts:

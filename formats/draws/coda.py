@@ -90,10 +90,8 @@ def _read_chain(chain: Path, index: Path) -> StoredDraws:
             f"{index}: {some([names[0], names[uneven[0]]])} have unequal numbers of draws. Monitor every "
             "variable over the same iterations."
         )
-    rows, length = (
-        NumberLines(chain, read_text(chain), 2, "an iteration and a value").parse(),
-        ends[0] - starts[0],
-    )
+    rows = NumberLines(chain, read_text(chain), 2, "an iteration and a value").parse()
+    length = ends[0] - starts[0]
     if len(rows) != ends.max():
         raise InputError(f"{index} promises {ends.max():,} lines, but {len(rows):,} were found in {chain}.")
     if (np.diff(np.sort(starts)) < length).any():

@@ -31,9 +31,7 @@ def read_draws_csv(path: Path, text: str) -> StoredDraws:
     columns = {name.lower(): column for column, name in enumerate(names)}
     if ".log_weight" in columns:
         raise InputError(f"{path} holds weighted draws (.log_weight). Resample them first.")
-    chain, draw = (
-        next((rows[:, columns[n]] for n in group if n in columns), None) for group in (_CHAIN, _DRAW)
-    )
+    chain, draw = (next((rows[:, columns[n]] for n in ns if n in columns), None) for ns in (_CHAIN, _DRAW))
     if chain is None and "(chain, draw)" in columns:
         chain, draw = np.divmod(rows[:, columns["(chain, draw)"]], 2**32)
     if chain is None and not settings:

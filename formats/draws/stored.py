@@ -69,9 +69,7 @@ class StoredDraws:
             )
         if len({array.shape[:2] for array in variables.values()}) > 1:
             raise InputError("Some variables have a `chain` dimension and others have none.")
-        ended = np.all(
-            [np.isnan(array[:, -1]).reshape(shape[0], -1).all(1) for array in variables.values()], 0
-        )
+        ended = np.all([np.isnan(v[:, -1]).reshape(shape[0], -1).all(1) for v in variables.values()], 0)
         if ended.any() and not ended.all():
             raise InputError(
                 f"The chains have unequal lengths: chain {ended.argmax()} ends in NaN. "
@@ -108,9 +106,7 @@ def from_columns(
             raise InputError(f"{origin}: {shown(name)} has more than {_MOST_AXES} indices, the limit.")
         axes = [list(dict.fromkeys(labels)) for labels in zip(*columns, strict=True)]
         labelled = [not all(map(_INDEX.fullmatch, labels)) for labels in axes]
-        axes = [
-            labels if is_text else _positions(labels) for labels, is_text in zip(axes, labelled, strict=True)
-        ]
+        axes = [axis if is_text else _positions(axis) for axis, is_text in zip(axes, labelled, strict=True)]
         if math.prod(map(len, axes)) != len(columns):
             missing = next(index for index in product(*axes) if index not in columns)
             raise InputError(

@@ -14,8 +14,7 @@ from bentcoin.formats.numbers import WHAT_A_COUNT_IS, are_counts
 from bentcoin.formats.programs.rdump import parse_rdump
 from bentcoin.formats.source import read_text, some, suffix_of
 from bentcoin.formats.storage.disk import FORMAT_VERSION, PathLike, check_version, reading
-from bentcoin.models import Counts, InputError
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import Counts, InputError, within_limit
 
 # The customary names, in lower case and without underscores or dots.
 _WORD_IDS = ("w", "word", "words", "wordid", "wordids", "token", "tokens", "term", "terms")

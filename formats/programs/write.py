@@ -54,9 +54,8 @@ def write_jags_data(path: PathLike, variables: Mapping[str, Any]) -> None:
     """Write numbers and arrays as an R dump for JAGS, without empty arrays, which it cannot read."""
     lines = [f"# format_version {FORMAT_VERSION}\n"]  # as a variable, it would make JAGS warn
     for name, array in _arrays(variables).items():
-        text = (
-            ", ".join(map(repr, array.ravel(order="F").tolist())).replace("nan", "NA").replace("inf", "Inf")
-        )
+        text = ", ".join(map(repr, array.ravel(order="F").tolist()))
+        text = text.replace("nan", "NA").replace("inf", "Inf")
         if array.ndim > 0:
             text = f"c({text})"
         if array.ndim > 1:

@@ -11,7 +11,7 @@ import numpy as np
 
 from bentcoin.formats.storage.disk import FORMAT_VERSION, PathLike, check_version, reading, write_atomically
 from bentcoin.formats.storage.results import plain
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import within_limit
 
 _ARRAY = "array."  # keeps the caller's names apart from the header and from the keywords of `np.savez`
 

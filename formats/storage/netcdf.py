@@ -8,7 +8,7 @@ import numpy as np
 
 from bentcoin.formats.storage.disk import FORMAT_VERSION, PathLike, check_version, reading, write_atomically
 from bentcoin.formats.storage.results import plain
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import within_limit
 
 if TYPE_CHECKING:
     from xarray import DataTree

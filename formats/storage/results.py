@@ -1,5 +1,6 @@
 """`results.json`: strict JSON with a format version."""
 
+import dataclasses
 import json
 import math
 import os
@@ -11,9 +12,19 @@ import numpy as np
 
 from bentcoin.formats.storage.disk import FORMAT_VERSION, PathLike, check_version, reading, write_text
 
+UNLISTED = {"unlisted": True}
+"""The `metadata` of a dataclass's field that stays out of JSON, such as a result's draws."""
+
+
+def listed(record: Any) -> dict[str, Any]:
+    """A dataclass's fields that go into JSON."""
+    return {f.name: getattr(record, f.name) for f in dataclasses.fields(record) if f.metadata != UNLISTED}
+
 
 def plain(value: Any, *, strict: bool = True) -> Any:
     """`value` in JSON's own types. If `strict`, NaN and the infinities become None."""
+    if dataclasses.is_dataclass(value):
+        value = value.to_json() if hasattr(value, "to_json") else listed(value)
     if isinstance(value, np.ndarray) and value.dtype.kind in "iub":
         return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
@@ -49,3 +60,8 @@ def read_results(path: PathLike) -> dict[str, Any]:
         results = json.loads(Path(path).read_text("utf-8-sig"))
     check_version(results.get("format_version") if isinstance(results, dict) else None, path)
     return results
+
+
+def rounded(values: Any, digits: int = 4) -> list[float]:
+    """Numbers cut to significant digits, for a small JSON file."""
+    return [float(f"{value:.{digits}g}") for value in values]

@@ -8,8 +8,7 @@ from bentcoin.formats.numbers import are_counts
 from bentcoin.formats.source import shown, some
 from bentcoin.formats.tables.grid import Grid
 from bentcoin.formats.tables.headings import DOCUMENT, ROW_LABEL, TOTAL, find, key
-from bentcoin.models import Counts, InputError
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import Counts, InputError, within_limit
 
 _MISSING = {"nan", "na", "null", "none", "inf", "infinity", "-", "?"}
 _SURELY_LABELS = {"", "document", "doc", "id", "coin", "unnamed0"}

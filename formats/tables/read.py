@@ -113,9 +113,8 @@ def _tosses(grid: Grid) -> Counts | None:
         return None
     if len(spelled) > 1:
         if any(TOSSES.fullmatch(header[column]) for column in spelled):
-            return count_tosses(
-                "".join(grid.part(columns=list(spelled)).row(i)) for i in range(grid.shape[0])
-            )
+            tosses = grid.part(columns=list(spelled))
+            return count_tosses("".join(tosses.row(i)) for i in range(grid.shape[0]))
         data = count_tosses(map("".join, spelled.values()), [header[column] for column in spelled])
         return relabel(data, "Read each column of tosses as one coin.")
     [cells] = spelled.values()
@@ -201,6 +200,5 @@ def _read_text(
     which = shown(header[column]) if has_header else f"{grid.columns[column]}, with no header,"
     labels = [body.column(other) for other in find(header, ROW_LABEL) if has_header and other != column]
     names = next((cells for cells in labels if all(cells) and len(set(cells)) == len(cells)), None)
-    return count_words(
-        path, body.column(column), names, [f"Read column {which} as one document per row."], split
-    )
+    notes = [f"Read column {which} as one document per row."]
+    return count_words(path, body.column(column), names, notes, split)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.models.beta_bernoulli import event_moments
 from bentcoin.models.checks.watched_indices import frequent_and_rare, pairs, spread
 from bentcoin.models.core.counts import Counts
+from bentcoin.models.core.distributions import event_moments
 from bentcoin.models.core.topic_model import TopicModel, count_pairs
 from bentcoin.models.protocol import Draws, Moments, Quantity
 
@@ -31,9 +31,7 @@ def shared_quantities(model: TopicModel, data: Counts, items: str) -> list[Quant
     """Co-assignments of the `items` that `z` labels, topic shares, likelihoods, and unknown priors."""
     size, topics = model.variables(data)["z"].shape[0], model.topics
     chosen = pairs(size, 12)
-    together = batch(
-        model, data, lambda exact: list(map(event_moments, exact.coassignment(np.array(chosen))))
-    )
+    together = batch(model, data, lambda sums: list(map(event_moments, sums.coassignment(np.array(chosen)))))
 
     def pair(index: int, i: int, j: int) -> Quantity:
         name = f"{items} {i + 1} and {j + 1} share a topic"
@@ -49,22 +47,17 @@ def shared_quantities(model: TopicModel, data: Counts, items: str) -> list[Quant
         return np.einsum("nkw,nkw->n", model.tables(data, d["z"])[1], d["phi"]) / max(data.tokens, 1)
 
     def fit_to_theta(d: Draws) -> np.ndarray:
-        return (model.tables(data, d["z"])[0] * d["theta"]).reshape(len(d["z"]), -1).sum(axis=1) / max(
-            size, 1
-        )
+        products = model.tables(data, d["z"])[0] * d["theta"]
+        return products.reshape(len(products), -1).sum(axis=1) / max(size, 1)
 
-    collapsed = ("z", *model.unknown_priors)
+    joint, collapsed = "log joint of words and z", ("z", *model.unknown_priors)
     return [
         *(pair(index, i, j) for index, (i, j) in enumerate(chosen)),
         *(_shares(model, data, size) if size else ()),
-        Quantity(
-            "log joint of words and z",
-            collapsed,
-            lambda d: model.log_joint(data, {n: d[n] for n in collapsed}),
-        ),
+        Quantity(joint, collapsed, lambda d: model.log_joint(data, {n: d[n] for n in collapsed})),
         Quantity("log likelihood", ("theta", "phi"), lambda d: model.log_likelihood(data, d)),
         Quantity(
-            "topics' concentration", ("phi",), lambda d: np.einsum("nkw,nkw->n", d["phi"], d["phi"]) / topics
+            "topics' concentration", ("phi",), lambda d: np.einsum("nkw,nkw->n", *[d["phi"]] * 2) / topics
         ),
         Quantity("average topic's concentration", ("phi",), similarity),
         Quantity("mean phi of the tokens' own topics", ("z", "phi"), fit_to_phi),
@@ -107,11 +100,8 @@ def _labelled(model: TopicModel, data: Counts) -> list[Quantity]:
         def weight(d: Draws) -> np.ndarray:
             return d["theta"][..., k].reshape(len(d["theta"]), -1).mean(axis=1)
 
-        return [
-            Quantity(f"mean theta of topic {k + 1}", ("theta",), weight),
-            Quantity(
-                f"phi[topic {k + 1}, {data.vocabulary[word]}]", ("phi",), lambda d: d["phi"][:, k, word]
-            ),
-        ]
+        name = f"phi[topic {k + 1}, {data.vocabulary[word]}]"
+        phi = Quantity(name, ("phi",), lambda d: d["phi"][:, k, word])
+        return [Quantity(f"mean theta of topic {k + 1}", ("theta",), weight), phi]
 
     return [quantity for k in spread(model.topics, 3) for quantity in of_topic(k)]

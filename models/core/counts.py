@@ -231,9 +231,8 @@ def _whole_numbers(table: Any) -> sparse.csr_array:
     cells = sparse.coo_array(table)
     within_limit("non-zero cells", cells.nnz, "The table")
     values = cells.data
-    bad = np.flatnonzero(
-        ~((values >= 0) & (values <= np.float64(LARGEST_TOTAL)) & (values == np.floor(values)))
-    )
+    valid = (values >= 0) & (values <= np.float64(LARGEST_TOTAL)) & (values == np.floor(values))
+    bad = np.flatnonzero(~valid)
     if bad.size:
         raise InputError(
             f"Row {cells.row[bad[0]] + 1}, column {cells.col[bad[0]] + 1} holds {values[bad[0]]:.15g}, "
@@ -245,3 +244,12 @@ def _whole_numbers(table: Any) -> sparse.csr_array:
     counts.sum_duplicates()
     counts.eliminate_zeros()
     return counts
+
+
+def require_tosses(data: Counts) -> None:
+    """Refuse a table that is not coins × (heads, tails)."""
+    if data.shape[1] != 2:
+        raise InputError(
+            f"A coin's table has two columns, heads and tails, but this one has {data.shape[1]:,}. "
+            "Type tosses as HHTH, or use dirichlet-multinomial for more outcomes."
+        )

@@ -39,9 +39,8 @@ def log_beta(concentration: np.ndarray) -> np.ndarray:
 def log_polya(counts: np.ndarray, concentration: np.ndarray) -> np.ndarray:
     """The log probability of an ordered sequence with these counts, its Dirichlet integrated out."""
     total = concentration.sum(axis=-1)
-    return _tabled_log_rising(concentration, counts).sum(axis=-1) - _tabled_log_rising(
-        total, counts.sum(axis=-1)
-    )
+    cells = _tabled_log_rising(concentration, counts).sum(axis=-1)
+    return cells - _tabled_log_rising(total, counts.sum(axis=-1))
 
 
 def log_rising(base: np.ndarray | float, steps: np.ndarray | float) -> np.ndarray:
@@ -100,3 +99,9 @@ def pymc_dirichlet(name: str, concentration: Any, dims: tuple[str, ...]) -> Any:
 
     gammas = pm.Gamma(f"{name}_gamma", alpha=concentration, beta=1.0, dims=dims)
     return pm.Deterministic(name, gammas / gammas.sum(axis=-1, keepdims=True), dims=dims)
+
+
+def event_moments(probability: float) -> Moments:
+    """Mean and variance of an event's indicator."""
+    probability = min(max(float(probability), 0.0), 1.0)
+    return probability, probability * (1 - probability)

@@ -3,7 +3,8 @@
 import dataclasses
 import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 from bentcoin.models.beta_bernoulli import BetaBernoulli
 from bentcoin.models.core.errors import InputError
@@ -13,6 +14,7 @@ from bentcoin.models.fair_or_bent import FairOrBent
 from bentcoin.models.lda import LDA
 from bentcoin.models.mixture import Mixture
 from bentcoin.models.plsa import PLSA
+from bentcoin.models.protocol import Model
 
 MODELS: dict[str, type] = {
     "beta-bernoulli": BetaBernoulli,
@@ -39,7 +41,7 @@ def parse_prior(text: str) -> Any:
     return numbers[0] if len(numbers) == 1 else tuple(numbers)
 
 
-def build_model(model_class: Any, priors: Mapping[str, Any]) -> Any:
+def build_model(model_class: Any, priors: Mapping[str, Any]) -> Model:
     """Make a model from its priors' values or texts, naming any that is missing or foreign."""
     if not (isinstance(model_class, type) and dataclasses.is_dataclass(model_class)):
         raise InputError(f"{model_class!r} is not a model: a model is a frozen dataclass of priors.")
@@ -47,20 +49,33 @@ def build_model(model_class: Any, priors: Mapping[str, Any]) -> Any:
     for name in priors.keys() - fields.keys():
         raise InputError(f"{model_class.__name__} has no {name}. It takes: {', '.join(fields)}.")
     for name in fields.keys() - priors.keys():
-        if (
-            fields[name].default is dataclasses.MISSING
-            and fields[name].default_factory is dataclasses.MISSING
-        ):
+        if fields[name].default is fields[name].default_factory is dataclasses.MISSING:
             raise InputError(f"{model_class.__name__} needs a value for {name}, such as --{name} 2.")
-    return model_class(**{name: parse_prior(v) if isinstance(v, str) else v for name, v in priors.items()})
+    values = {name: parse_prior(v) if isinstance(v, str) else v for name, v in priors.items()}
+    return cast(Model, model_class(**values))
 
 
-def describe_model(model: Any) -> dict[str, Any]:
-    """A model as JSON: its command-line `name`, its `title`, and `priors` that `build_model` reads."""
-    kind = type(model)
-    priors = {field.name: getattr(model, field.name) for field in dataclasses.fields(model)}
-    return {
-        "name": next((name for name, known in MODELS.items() if known is kind), kind.__name__),
-        "title": getattr(model, "title", kind.__name__),
-        "priors": {name: str(v) if isinstance(v, Beta | Gamma) else v for name, v in priors.items()},
-    }
+@dataclass(frozen=True)
+class ModelRecord:
+    """A model as results store it: its command-line `name`, and `priors` that `build_model` reads."""
+
+    name: str
+    title: str
+    priors: dict[str, Any]
+    story: tuple[str, ...] = ()
+
+
+def describe_model(model: Model) -> ModelRecord:
+    """What a result says of its model."""
+    kind, priors = type(model), {name: getattr(model, name) for name in prior_names(type(model))}
+    return ModelRecord(
+        next((name for name, known in MODELS.items() if known is kind), kind.__name__),
+        getattr(model, "title", kind.__name__),
+        {name: str(v) if isinstance(v, Beta | Gamma) else v for name, v in priors.items()},
+        tuple(getattr(model, "story", ())),
+    )
+
+
+def prior_names(model_class: object) -> list[str]:
+    """The fields of a model, its number of topics included."""
+    return [f.name for f in dataclasses.fields(model_class)] if dataclasses.is_dataclass(model_class) else []

@@ -1,13 +1,13 @@
 """Priors that are themselves unknown, and the checks on every prior's value."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from bentcoin.models.core.errors import InputError
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models.core.limits import whole, within_limit
 
 SMALLEST, LARGEST = 1e-10, 1e10
 
@@ -35,13 +35,11 @@ def per_component(value: float | tuple[float, ...], size: int, name: str, compon
 
 def topic_count(value: Any) -> int:
     """`value` as a number of topics."""
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"topics must be a whole number of at least 1, not {value!r}.")
-    within_limit("topics", int(value), "The model")
+    within_limit("topics", whole(value, "topics", 1), "The model")
     return int(value)
 
 
-def settle(model: Any, **values: Any) -> None:
+def settle(model: object, **values: Any) -> None:
     """Store checked values on a frozen dataclass, from its `__post_init__`."""
     vars(model).update(values)
 

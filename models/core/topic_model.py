@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy.special import gammaln, softmax
@@ -13,7 +13,10 @@ from bentcoin.models.core.distributions import draw_dirichlet, log_dirichlet, lo
 from bentcoin.models.core.errors import InputError, OutOfReach
 from bentcoin.models.core.priors import Gamma, concentration, per_component, settle, topic_count
 from bentcoin.models.exact.quadrature import Quadrature
-from bentcoin.models.protocol import Draws, Variable
+from bentcoin.models.protocol import Draws, PyMCModel, Variable
+
+if TYPE_CHECKING:
+    from bentcoin.models.exact.posterior import Posterior
 
 type Concentration = float | tuple[float, ...] | Gamma
 
@@ -39,6 +42,10 @@ class TopicModel(ABC):
             per_component(self.alpha, self.topics, "alpha", "topics")
 
     @abstractmethod
+    def to_pymc(self, data: Any) -> PyMCModel:
+        """The PyMC declaration."""
+
+    @abstractmethod
     def tables(self, data: Counts, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each draw of `z`: counts shaped like `theta`, and counts shaped like `phi`."""
 
@@ -51,7 +58,7 @@ class TopicModel(ABC):
         """The axes of `z` and of `theta`."""
 
     @abstractmethod
-    def _sum(self, data: Counts, alpha: np.ndarray, beta: np.ndarray) -> Any:
+    def _sum(self, data: Counts, alpha: np.ndarray, beta: np.ndarray) -> "Posterior":
         """The exact posterior under known priors."""
 
     @property
@@ -102,10 +109,8 @@ class TopicModel(ABC):
         if "z" in draws:
             terms = list(map(log_polya, self.tables(data, np.asarray(draws["z"])), priors))
         else:
-            terms = [
-                self.log_likelihood(data, draws),
-                *map(log_dirichlet, (draws["theta"], draws["phi"]), priors),
-            ]
+            priors_of_both = map(log_dirichlet, (draws["theta"], draws["phi"]), priors)
+            terms = [self.log_likelihood(data, draws), *priors_of_both]
         for name, prior in self.unknown_priors.items():
             scaled = prior.rate * draws[name]
             terms.append(prior.shape * np.log(scaled) - scaled - np.log(draws[name]) - gammaln(prior.shape))
@@ -143,24 +148,19 @@ class TopicModel(ABC):
         return {**state, "theta": theta, "phi": phi}
 
     def _draw_priors(self, rng: np.random.Generator, given: Draws) -> dict[str, np.ndarray]:
-        return {
-            name: np.asarray(
-                given[name] if name in given else max(rng.gamma(prior.shape, 1 / prior.rate), 1e-100)
-            )
-            for name, prior in self.unknown_priors.items()
+        unknown = self.unknown_priors.items()
+        drawn = {
+            name: max(rng.gamma(p.shape, 1 / p.rate), 1e-100) for name, p in unknown if name not in given
         }
+        return {name: np.asarray({**drawn, **given}[name]) for name in self.unknown_priors}
 
     def _pymc_priors(self, data: Counts) -> list[Any]:
         """Alpha and beta for a PyMC declaration: arrays, or new random variables."""
         import pymc as pm
 
         known = self.concentrations(data, dict.fromkeys(self.unknown_priors, np.ones(())))
-        return [
-            pm.Gamma(name, alpha=prior.shape, beta=prior.rate) * values
-            if (prior := self.unknown_priors.get(name))
-            else values
-            for name, values in zip(("alpha", "beta"), known, strict=True)
-        ]
+        scales = {name: pm.Gamma(name, alpha=p.shape, beta=p.rate) for name, p in self.unknown_priors.items()}
+        return [scales.get(name, 1) * values for name, values in zip(("alpha", "beta"), known, strict=True)]
 
 
 def count_pairs(
@@ -171,11 +171,8 @@ def count_pairs(
     size = shape[0] * shape[1]
     cells += size * np.arange(len(cells))[:, None]
     weights = None if weights is None else np.broadcast_to(weights, cells.shape).ravel()
-    return (
-        np.bincount(cells.ravel(), weights, len(cells) * size)
-        .astype(np.int64, copy=False)
-        .reshape(-1, *shape)
-    )
+    tables = np.bincount(cells.ravel(), weights, len(cells) * size)
+    return tables.astype(np.int64, copy=False).reshape(-1, *shape)
 
 
 @lru_cache(maxsize=2)

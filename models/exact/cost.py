@@ -95,9 +95,8 @@ def table_cost(layout: Layout) -> Cost:
         summing = vectors * (1.6 * terms / source[:, -1] / column[:, -1] + lines * (3 + 2 * topics))
     summing += lines * (15 * rows + topics * column[:, :-1].sum(axis=1))
     fixed = SECONDS_PER_COLUMN / NANOSECOND + 1.5 * entries + 25 * topics * splits
-    mirrored = layout.symmetric & worth_mirroring(
-        terms * (4 if logs else 1), entries, target[:, 0], rows, topics
-    )
+    work = terms * (4 if logs else 1)
+    mirrored = layout.symmetric & worth_mirroring(work, entries, target[:, 0], rows, topics)
     share = np.minimum(1, 1 / math.factorial(min(topics, 12)) + 1 / (after[:, 0] + 1))
     forward = (fixed + np.where(mirrored, summing * share + 1.5 * entries, summing)).sum()
     largest, totals = entries[-1], binom(after[-1].sum() + topics - 1.0, topics - 1)

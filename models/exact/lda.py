@@ -54,9 +54,8 @@ class LDAPosterior(Posterior):
             rows, columns = (data.lengths, data.word_totals)[:: 1 if by_word else -1]
             if tables_may_fit(rows, int(np.count_nonzero(columns)), topics):
                 layout = Layout.of(data, alpha, beta, by_word)
-                methods.append(
-                    Method(table_cost(layout), partial(Tables, layout, data), partial(Forward, layout))
-                )
+                builders = partial(Tables, layout, data), partial(Forward, layout)
+                methods.append(Method(table_cost(layout), *builders))
         return methods
 
 

@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 
 NEGLIGIBLE = 1e-60  # a posterior probability; all that are dropped add up to less than 1e-48
 
@@ -16,7 +14,7 @@ class WordPrior(NamedTuple):
     others: float
 
     @classmethod
-    def of(cls, beta: np.ndarray, word: int) -> "WordPrior":
+    def of(cls, beta: Array, word: int) -> "WordPrior":
         """The other words are added up, since subtracting from the total could cancel."""
         return cls(float(beta[word]), float(beta[:word].sum() + beta[word + 1 :].sum()))
 

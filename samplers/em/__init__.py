@@ -1,5 +1,5 @@
 """Point estimates by expectation-maximisation."""
 
-from bentcoin.samplers.em.restarts import Optimiser, Optimum, maximise
+from bentcoin.samplers.em.restarts import Optimum, maximise
 
-__all__ = ["Optimiser", "Optimum", "maximise"]
+__all__ = ["Optimum", "maximise"]

@@ -43,9 +43,8 @@ class MixtureEM:
             theta, phi = theta / theta.sum(), phi / phi.sum(axis=1, keepdims=True)
             membership, log_probability = memberships(data.counts, theta, phi)
             state.update(theta=theta, phi=phi, membership=membership)
-            trace[iteration] = (
-                log_probability.sum() + (alpha * np.log(theta)).sum() + (beta * np.log(phi)).sum()
-            )
+            log_prior = (alpha * np.log(theta)).sum(), (beta * np.log(phi)).sum()
+            trace[iteration] = log_probability.sum() + log_prior[0] + log_prior[1]
         return trace
 
     def parameters(self, model: Mixture, data: Counts, state: State) -> dict[str, np.ndarray]:

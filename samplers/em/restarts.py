@@ -4,38 +4,21 @@ import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from bentcoin.models import Counts, Draws, InputError, as_counts
-from bentcoin.models.core.limits import within_limit
-from bentcoin.samplers.protocol import Progress, State, silent
-from bentcoin.samplers.registry import optimiser_for
-from bentcoin.samplers.running.chains import in_stretches
-from bentcoin.samplers.running.workers import generator, whole, workers
+from bentcoin.models import Counts, InputError, Model, as_counts, whole, within_limit
+from bentcoin.samplers.protocol import Optimiser, Progress, State, silent
+from bentcoin.samplers.registry import SamplerChoice, optimiser_for
+from bentcoin.samplers.running.seeds import generator
+from bentcoin.samplers.running.workers import in_stretches, workers
 
 TIGHT, LOOSE = 1e-9, 5e-3  # nats per token that may be left to gain
 # Budgets for one restart count work, not seconds, so that results depend on the seed alone.
 CHEAP_WORK, MOST_WORK = 1e9, 1e11
 ITERATION_RANGE = 2_000, 200_000
 PATIENCE = 100  # iterations before a run may stop: near a saddle point EM is slow for a while
-
-
-class Optimiser(Protocol):
-    """An EM algorithm: `init` and `advance` over a state of plain arrays."""
-
-    def init(self, model: Any, data: Counts, rng: np.random.Generator) -> State:
-        """A random starting point."""
-
-    def advance(self, model: Any, data: Counts, state: State, iterations: int) -> np.ndarray:
-        """Move `state` in place, and return the objective after each iteration."""
-
-    def parameters(self, model: Any, data: Counts, state: State) -> dict[str, np.ndarray]:
-        """The model's variables by name. `phi` is topics × words."""
-
-    def document_topic(self, model: Any, data: Counts, parameters: Draws) -> np.ndarray:
-        """P(topic | document), as documents × topics."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,9 +69,8 @@ class _Rule:
         return self.tokens * (TIGHT if done <= self.tight_until else LOOSE) + rounding
 
     def met(self, done: int, window: np.ndarray) -> bool:
-        return len(window) > 1 and bool(
-            np.ptp(window) * done / (len(window) - 1) <= self.tolerance(done, window[-1])
-        )
+        gain = np.ptp(window) * done / (len(window) - 1) if len(window) > 1 else np.inf
+        return bool(gain <= self.tolerance(done, window[-1]))
 
 
 def _window(done: int) -> int:
@@ -96,7 +78,7 @@ def _window(done: int) -> int:
 
 
 def _climb(
-    optimiser: Optimiser, model: Any, data: Counts, rule: _Rule, iterations: int, state: State
+    optimiser: Optimiser, model: Model, data: Counts, rule: _Rule, iterations: int, state: State
 ) -> tuple[State, bool]:
     """Up to `iterations` more. Tests fall on fixed iterations, however the run is cut into stretches."""
     pieces, done = [state["trace"]], len(state["trace"])
@@ -113,13 +95,13 @@ def _climb(
 
 
 def maximise(
-    model: Any,
+    model: Model,
     data: Any,
     *,
     restarts: int = 4,
     iterations: int | None = None,
     seed: int = 0,
-    optimiser: Optimiser | None = None,
+    optimiser: SamplerChoice | None = None,
     strict: bool = False,
     jobs: int | None = None,
     executor: Executor | None = None,
@@ -147,9 +129,7 @@ def maximise(
     >>> round(best.objective, 4), best.converged
     (-11.9355, True)
     """
-    data, optimiser = as_counts(data), optimiser or optimiser_for(model)
-    if optimiser is None:
-        raise InputError(f"{type(model).__name__} has no EM algorithm. Use sample or fit.")
+    data, optimiser = as_counts(data), optimiser_for(model, optimiser)
     if not data.tokens:
         raise InputError("EM needs at least one token, but every count is zero.")
     within_limit("chains", whole(restarts, "restarts", 1), "The restarts")
@@ -161,11 +141,8 @@ def maximise(
     within_limit("bytes of memory", memory, "EM", "Use fewer topics, restarts or iterations.")
     tight_until, patience = (math.inf, 10 * PATIENCE) if strict else (CHEAP_WORK / work, PATIENCE)
     rule = _Rule(data.tokens, tight_until, patience if iterations is None else math.inf)
-    states = [
-        optimiser.init(model, data, generator(seed, restart))
-        | {"trace": np.empty(0), "stopped": np.array(False)}
-        for restart in range(restarts)
-    ]
+    fresh = {"trace": np.empty(0), "stopped": np.array(False)}
+    states = [optimiser.init(model, data, generator(seed, restart)) | fresh for restart in range(restarts)]
     with workers(executor, jobs) as pool:
         for done, stopped in in_stretches(pool, partial(_climb, optimiser, model, data, rule), states, most):
             progress("EM", most if all(stopped) else done, most)

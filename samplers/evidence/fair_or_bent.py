@@ -20,9 +20,8 @@ def _weigh(terms: Any, coins: np.ndarray, coin: int, out: np.ndarray) -> tuple[f
     urn = urn if side else (urn[1], urn[0], urn[2])
     out[side] = chance_fair(-abs(log_ratio), coins[side], coins[1 - side], urn)
     out[1 - side] = 1 - out[side]
-    return 1.0, max(log_ratio, 0.0) + math.log(
-        chance_fair(0.0, coins[side], coins[1 - side], urn) / out[side]
-    )
+    prior = chance_fair(0.0, coins[side], coins[1 - side], urn)
+    return 1.0, max(log_ratio, 0.0) + math.log(prior / out[side])
 
 
 @kernel(forceinline=True)

@@ -6,9 +6,8 @@ import numpy as np
 
 from bentcoin.models import LDA, Counts
 from bentcoin.models.jit import kernel
-from bentcoin.samplers.evidence import particles
+from bentcoin.samplers.evidence import particles, protocol
 from bentcoin.samplers.evidence.protocol import Blocks, SMCProblem, log_rising, rounding
-from bentcoin.samplers.evidence.reach import known_priors, require_room
 from bentcoin.samplers.lda import topic_weights
 
 GOLDEN = (5**0.5 - 1) / 2  # its consecutive multiples, modulo one, spread evenly
@@ -54,10 +53,10 @@ class LDAEstimator:
 
     def prepare(self, model: LDA, data: Counts) -> SMCProblem:
         """The tokens, grouped by document and by word."""
-        alpha, beta = known_priors(model, data)
-        require_room(40 * data.tokens)
+        alpha, beta = protocol.known_priors(model, data)
+        protocol.require_room(40 * data.tokens)
         documents, words = np.flatnonzero(data.lengths), np.flatnonzero(data.word_totals)  # those that occur
-        require_room(8 * model.topics * (documents.size + words.size))
+        protocol.require_room(8 * model.topics * (documents.size + words.size))
         ids = documents.searchsorted(data.token_documents), words.searchsorted(data.token_words)
         groupings = np.array(ids, np.uint32)
         return _Tokens(

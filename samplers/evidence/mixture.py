@@ -6,10 +6,10 @@ import numpy as np
 
 from bentcoin.models import Counts, Mixture
 from bentcoin.models.jit import kernel
-from bentcoin.samplers.evidence import particles
+from bentcoin.samplers.evidence import particles, protocol
 from bentcoin.samplers.evidence.protocol import Blocks, SMCProblem, log_rising, rounding
-from bentcoin.samplers.evidence.reach import known_priors, require_room
-from bentcoin.samplers.mixture import corpus, empty_tables, move, topic_weights
+from bentcoin.samplers.kernels.topic_gibbs import corpus
+from bentcoin.samplers.mixture import empty_tables, move, topic_weights
 
 
 @kernel
@@ -41,16 +41,12 @@ class MixtureEstimator:
 
     def prepare(self, model: Mixture, data: Counts) -> SMCProblem:
         """The documents, all in one group."""
-        (alpha, beta), documents = known_priors(model, data), data.shape[0]
+        (alpha, beta), documents = protocol.known_priors(model, data), data.shape[0]
         (starts, ids, counts), words = corpus(data), np.flatnonzero(data.word_totals)  # those that occur
-        require_room(8 * model.topics * words.size)
+        protocol.require_room(8 * model.topics * words.size)
+        cells = starts, words.searchsorted(ids).astype(np.int32), counts
         return _Documents(
-            terms=(
-                (starts, words.searchsorted(ids).astype(np.int32), counts),
-                alpha,
-                beta[words],
-                beta.sum(),
-            ),
+            terms=(cells, alpha, beta[words], beta.sum()),
             labels=model.topics,
             groupings=np.zeros((1, documents), np.uint32),
             log_constant=-log_rising(alpha.sum(), documents),

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.evidence.protocol import Blocks
 from bentcoin.samplers.kernels.random import choose, uniform
 
 
 @kernel
-def group(groupings: np.ndarray, present: np.ndarray) -> Blocks:
+def group(groupings: Array, present: Array) -> Blocks:
     """The groups of two or more of the `present` items, and then each item alone."""
     most = (len(groupings) + 1) * present.size
     starts, members, blocks = np.zeros(most + 1, np.int64), np.empty(most, np.int32), 0
@@ -56,12 +56,12 @@ def advance(
     terms: Any,
     tables: Any,
     labels: int,
-    z: np.ndarray,
-    order: np.ndarray,
+    z: Array,
+    order: Array,
     span: tuple[int, int],
     blocks: Blocks,
-    rng: np.ndarray,
-) -> np.ndarray:
+    rng: Array,
+) -> Array:
     """Move each row of `z`, take it from the first `span[0]` items to the first `span[1]`, and weigh it.
 
     A move takes a block's items out and draws them back one by one from the Gibbs conditional. It is
@@ -113,9 +113,7 @@ def advance(
 
 
 @kernel
-def reweigh(
-    z: np.ndarray, log_weights: np.ndarray, gains: np.ndarray, rng: np.ndarray
-) -> tuple[float, float]:
+def reweigh(z: Array, log_weights: Array, gains: Array, rng: Array) -> tuple[float, float]:
     """Apply a stage's log `gains`, and resample in place (systematically) once half the sample is lost.
 
     Weights keep a mean of one. Returns the log of the stage's mean gain, and the effective sample size.

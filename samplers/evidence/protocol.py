@@ -1,4 +1,4 @@
-"""What an evidence estimator is: it turns priors and data into a `Product` or a `SMCProblem`."""
+"""What an evidence estimator is: it turns priors and data into a `Product` or an `SMCProblem`."""
 
 import math
 from abc import ABC, abstractmethod
@@ -8,7 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
-from bentcoin.models import Counts
+from bentcoin.models import Counts, OutOfReach, TopicModel
+
+MOST_BYTES = 2**30  # for a batch of runs, and again for each worker's tables
 
 type Blocks = tuple[np.ndarray, np.ndarray]
 """Where each block of items starts, and the items."""
@@ -67,10 +69,10 @@ class SMCProblem(ABC):
         """Call `particles.advance`, compiled with this model's conditional."""
 
 
-class Estimator(Protocol):
+class Estimator[M](Protocol):
     """Takes only the priors from a model."""
 
-    def prepare(self, model: Any, data: Counts) -> Product | SMCProblem:
+    def prepare(self, model: M, data: Counts) -> Product | SMCProblem:
         """The answer, or what SMC needs to find it. Raises `OutOfReach` at once where neither applies."""
 
 
@@ -90,3 +92,22 @@ def log_rising(base: Any, steps: Any) -> float:
 def rounding(mass: float) -> float:
     """A bound on the rounding in a sum of log-gamma terms whose arguments add up to `mass`."""
     return 1e-9 + 1e-13 * float(mass) * math.log(2 + mass)
+
+
+def known_priors(model: TopicModel, data: Counts) -> tuple[np.ndarray, np.ndarray]:
+    """A topic model's alpha and beta."""
+    if model.unknown_priors:
+        names = " and ".join(model.unknown_priors)
+        raise OutOfReach(
+            f"The evidence cannot be estimated with {names} unknown. Give a number for each prior."
+        )
+    return model.concentrations(data)
+
+
+def require_room(size: float) -> None:
+    """Refuse, before it is allocated, what would take `size` bytes."""
+    if size > MOST_BYTES:
+        raise OutOfReach(
+            f"Estimating this evidence needs {size / 2**30:,.1f} GB, but the limit is {MOST_BYTES // 2**30}. "
+            "Use less data or fewer topics."
+        )

@@ -10,14 +10,12 @@ from functools import partial
 import numpy as np
 
 from bentcoin.models import OutOfReach
-from bentcoin.samplers.evidence.protocol import SMCProblem
-from bentcoin.samplers.evidence.reach import MOST_BYTES
+from bentcoin.samplers.evidence.protocol import MOST_BYTES, SMCProblem
 from bentcoin.samplers.evidence.smc import LEAST_EFFECTIVE, Size, SMCRuns, run
 from bentcoin.samplers.protocol import Progress
-from bentcoin.samplers.running.workers import generator
+from bentcoin.samplers.running.seeds import Stream, generator
 
 OPERATIONS_PER_SECOND = 1e9
-STREAM = 7  # keeps these random streams apart from the chains of the same seed
 
 RUNS, PILOT_RUNS, FEWEST_RUNS = 32, 12, 4
 SMALLEST = Size(particles=128, pace=2)
@@ -50,7 +48,7 @@ class Budget:
         """Make one batch."""
         self.seconds -= self.cost(size, runs)
         self.batches += 1
-        rngs = [generator(self.seed, STREAM, self.batches, index) for index in range(runs)]
+        rngs = [generator(self.seed, Stream.EVIDENCE, self.batches, index) for index in range(runs)]
         return run(self.problem, size, rngs, self.executor, partial(self.progress, task), posterior_draw)
 
     def reach(self, standard_error: float) -> SMCRuns:

@@ -12,7 +12,7 @@ from bentcoin.samplers.evidence.particles import group, reweigh
 from bentcoin.samplers.evidence.protocol import SMCProblem, pool
 from bentcoin.samplers.kernels.random import new_generator
 from bentcoin.samplers.protocol import State
-from bentcoin.samplers.running.chains import in_stretches
+from bentcoin.samplers.running.workers import in_stretches
 
 STAGE_OPERATIONS = 30_000  # what a stage costs beside its particles
 TRUSTED_RUNS = 16

@@ -1,10 +1,9 @@
 """The coin's and the die's evidence as a product of predictives."""
 
-from typing import Any
-
 import numpy as np
 
 from bentcoin.models import Counts
+from bentcoin.models.core.conjugate import PooledCounts
 from bentcoin.samplers.evidence.protocol import Product, log_rising, rounding
 
 ONE_BY_ONE = 2_000_000  # the most predictives that are multiplied singly
@@ -13,7 +12,7 @@ ONE_BY_ONE = 2_000_000  # the most predictives that are multiplied singly
 class UrnEstimator:
     """Draws the observations from the Pólya urn, one colour after another."""
 
-    def prepare(self, model: Any, data: Counts) -> Product:
+    def prepare(self, model: PooledCounts, data: Counts) -> Product:
         """Π P(w | the draws so far), where P(w) ∝ prior[w] + drawn[w]. Huge counts end in a gamma ratio."""
         prior, counts = model.prior(data), data.word_totals
         first = (counts * min(1, ONE_BY_ONE / max(data.tokens, 1))).astype(np.int64)

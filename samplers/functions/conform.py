@@ -1,38 +1,44 @@
 """Checking that foreign draws fit a model's variables, and numbering their labels from 0."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from bentcoin.models import Draws, InputError, Variable
+from bentcoin.models import Counts, Draws, InputError, Model, Variable
+from bentcoin.models.protocol import Derives
 
 SUM_SLACK = 2e-3  # files keep as few as four digits
 
 
 def is_simplex(values: np.ndarray, axis: int = -1) -> bool:
     """Whether the values sum to one along an axis. NaN is left for the verdict to report."""
-    return not (
-        np.abs(np.einsum("...k->...", np.moveaxis(values, axis, -1), dtype=float) - 1) > SUM_SLACK
-    ).any()
+    sums = np.einsum("...k->...", np.moveaxis(values, axis, -1), dtype=float)
+    return not (np.abs(sums - 1) > SUM_SLACK).any()
 
 
-def first_label(draws: Draws, variables: Mapping[str, Variable]) -> int | None:
+def first_label(draws: Mapping[str, Any], variables: Mapping[str, Variable]) -> int | None:
     """Whether labels run from 0 or from 1, or None if neither end of the range occurs."""
     for name, variable in variables.items():
-        if variable.kind == "label" and name in draws and draws[name].size:
-            return 0 if draws[name].min() <= 0 else 1 if draws[name].max() >= variable.values else None
+        if variable.kind == "label" and (labels := np.asarray(draws.get(name, ()))).size:
+            if labels.dtype.kind not in "iuf" or labels.min() <= 0:
+                return 0
+            return 1 if labels.max() >= variable.values else None
     return 0
 
 
 def conform(
-    draws: Draws, variables: Mapping[str, Variable], leading: tuple[int, ...], first: int
-) -> dict[str, np.ndarray]:
-    """The model's variables among `draws`, checked, with labels from 0. No other value is changed."""
+    draws: Mapping[str, Any], model: Model, data: Counts, leading: tuple[int, ...], first: int | None
+) -> Draws:
+    """The model's variables among `draws`, checked, with labels from 0, and those that follow from them."""
+    variables = model.variables(data)
     known = {name: np.asarray(values) for name, values in draws.items() if name in variables}
     if not known:
         held = ", ".join(map(str, list(draws)[:12])) or "nothing"
         raise InputError(f"Found none of the model's variables ({', '.join(variables)}), only: {held}.")
-    return {name: _conform(name, values, variables[name], leading, first) for name, values in known.items()}
+    first = first_label(known, variables) or 0 if first is None else first
+    arrays = {name: _conform(name, values, variables[name], leading, first) for name, values in known.items()}
+    return {**arrays, **model.derive(arrays)} if isinstance(model, Derives) else arrays
 
 
 def _conform(

@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import sys
 import traceback
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -63,3 +64,13 @@ def _run_file(path: Path) -> ModuleType:
             raise
         cloudpickle.register_pickle_by_value(module)  # workers cannot import it by this name
     return sys.modules[name]
+
+
+def send_by_value(thing: object) -> None:
+    """Workers cannot import a module that is on no import path, such as a test file: send its code."""
+    import cloudpickle
+
+    module = sys.modules.get(getattr(thing, "__module__", ""))
+    top = getattr(module, "__name__", "bentcoin").partition(".")[0]
+    if top not in ("bentcoin", "builtins", "__main__") and PathFinder.find_spec(top) is None:
+        cloudpickle.register_pickle_by_value(module)

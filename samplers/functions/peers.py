@@ -2,13 +2,13 @@
 
 import importlib.util
 import logging
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from bentcoin.models import LDA, Counts, Draws, InputError
 from bentcoin.models.core.distributions import draw_dirichlet
+from bentcoin.samplers.functions.users import FunctionSampler
 
 WARMUP = 200
 
@@ -37,9 +37,8 @@ def tomotopy_model(model: LDA, data: Counts, seed: int) -> Any:
     _symmetric(model, "beta")
     if model.unknown_priors:
         raise NotImplementedError("it takes fixed priors")
-    peer = tomotopy.LDAModel(
-        k=model.topics, alpha=model.concentrations(data)[0].tolist(), eta=model.beta, seed=seed
-    )
+    alpha = model.concentrations(data)[0].tolist()
+    peer = tomotopy.LDAModel(k=model.topics, alpha=alpha, eta=model.beta, seed=seed)
     peer.optim_interval = 0  # or it would change alpha as it runs
     for words in np.split(data.token_words, data.token_starts[1:-1]):
         if words.size:
@@ -85,34 +84,23 @@ def sample_sklearn(model: LDA, data: Counts, *, draws: int, rng: np.random.Gener
     from sklearn.decomposition import LatentDirichletAllocation
 
     _symmetric(model, "alpha", "beta")
-    peer = LatentDirichletAllocation(
-        model.topics,
-        doc_topic_prior=model.alpha,
-        topic_word_prior=model.beta,
-        max_iter=100,
-        random_state=_seed(rng),
-    )
-    with config_context(
-        skip_parameter_validation=True
-    ):  # it caps the priors at 1, but its updates need no cap
+    priors = {"doc_topic_prior": model.alpha, "topic_word_prior": model.beta}
+    peer = LatentDirichletAllocation(model.topics, **priors, max_iter=100, random_state=_seed(rng))
+    with config_context(skip_parameter_validation=True):  # it caps the priors at 1, needlessly
         shapes = {"theta": peer.fit_transform(data.counts, normalize=False), "phi": peer.components_}
     return {name: draw_dirichlet(np.tile(shape, (draws, 1, 1)), rng) for name, shape in shapes.items()}
 
 
-sample_sklearn.approximate = True  # type: ignore[attr-defined]
-
-# By the name of its extra: the module that it needs, and its function.
-ADAPTERS: dict[str, tuple[str, Callable[..., Draws]]] = {
-    "tomotopy": ("tomotopy", sample_tomotopy),
-    "lda-package": ("lda", sample_lda_package),
-    "sklearn": ("sklearn", sample_sklearn),
+# By the name of its extra: the module that it needs, its function, and whether it is approximate by design.
+PEERS = {
+    "tomotopy": ("tomotopy", sample_tomotopy, False),
+    "lda-package": ("lda", sample_lda_package, False),
+    "sklearn": ("sklearn", sample_sklearn, True),
 }
 
 
-def adapter(name: str, model: Any) -> Callable[..., Draws]:
-    """The `sample` function of an installed library."""
-    module, function = ADAPTERS[name]
-    if not isinstance(model, LDA):
-        raise InputError(f"The adapter {name} samples LDA only.")
+def peer(name: str) -> FunctionSampler:
+    """The sampler of an installed library."""
+    module, function, approximate = PEERS[name]
     require_extra(module, name)
-    return function
+    return FunctionSampler(name, {"sample": function}, approximate)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from bentcoin.models import Counts
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.heldout import particles
+from bentcoin.samplers.heldout.mixture import log_likelihood
 from bentcoin.samplers.heldout.particles import Particles, Topics, assign, new_particles, shuffled
-from bentcoin.samplers.heldout.plugin import log_likelihood
 from bentcoin.samplers.kernels.random import dirichlet, new_generator
 from bentcoin.samplers.kernels.vectors import DOUBLE_LANES
 
@@ -20,7 +20,7 @@ INTERVAL = 0.05, 0.95
 
 
 @kernel
-def _warmed(words: np.ndarray, topics: Topics, rng: np.ndarray) -> Particles:
+def _warmed(words: Array, topics: Topics, rng: Array) -> Particles:
     chains = new_particles(words.size, topics[1].size, CHAINS)
     for sweep in range(WARMUP.size):
         assign(chains, words, 0, words.size, (topics[0], topics[1] + WARMUP[sweep]), rng, sweep > 0)
@@ -28,9 +28,7 @@ def _warmed(words: np.ndarray, topics: Topics, rng: np.ndarray) -> Particles:
 
 
 @kernel
-def _draw_counts(
-    starts: np.ndarray, words: np.ndarray, topics: Topics, rng: np.ndarray, out: np.ndarray
-) -> None:
+def _draw_counts(starts: Array, words: Array, topics: Topics, rng: Array, out: Array) -> None:
     """Fill documents × draws × topics with counts given z. Each chain gives every `CHAINS`th draw."""
     for d in range(len(out)):
         document = shuffled(words[starts[d] : starts[d + 1]], rng)
@@ -44,47 +42,43 @@ def _draw_counts(
 
 
 @kernel
-def _draw_theta(counts: np.ndarray, alpha: np.ndarray, rng: np.ndarray, theta: np.ndarray) -> None:
+def _draw_theta(counts: Array, alpha: Array, rng: Array, theta: Array) -> None:
     for row in range(len(counts)):
         dirichlet(counts[row], alpha, rng, theta[row])
 
 
-def _topic_counts(topics: Topics, data: Counts, draws: int, rng: np.random.Generator) -> np.ndarray:
+def _topic_counts(topics: Topics, data: Counts, draws: int, rng: np.random.Generator) -> Array:
     counts = np.empty((data.shape[0], draws, topics[1].size))
     _draw_counts(data.token_starts, data.token_words, topics, new_generator(rng), counts)
     return counts
 
 
-def _mean_theta(counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+def _mean_theta(counts: Array, alpha: Array) -> Array:
     return (counts + alpha) / (counts + alpha).sum(axis=-1, keepdims=True)
 
 
-def completion(topics: Topics, seen: Counts, scored: Counts, rng: np.random.Generator) -> np.ndarray:
+def completion(topics: Topics, seen: Counts, scored: Counts, rng: np.random.Generator) -> Array:
     """For each document, Σ log p(w | its `seen` tokens) over its `scored` tokens."""
     counts = _topic_counts(topics, seen, DRAWS, rng).mean(axis=1)
     return log_likelihood(topics[0], _mean_theta(counts, topics[1]), scored)
 
 
-def fold_in(topics: Topics, data: Counts, rng: np.random.Generator) -> np.ndarray:
+def fold_in(topics: Topics, data: Counts, rng: np.random.Generator) -> Array:
     """Each document's log likelihood at the mean of theta given its own z, averaged over chains."""
     theta = _mean_theta(_topic_counts(topics, data, CHAINS, rng), topics[1])
     return np.mean([log_likelihood(topics[0], theta[:, chain], data) for chain in range(CHAINS)], axis=0)
 
 
-def left_to_right(topics: Topics, data: Counts, rng: np.random.Generator) -> np.ndarray:
+def left_to_right(topics: Topics, data: Counts, rng: np.random.Generator) -> Array:
     """The log of an unbiased estimate of each document's probability."""
     generator, documents = new_generator(rng), np.split(data.token_words, data.token_starts[1:-1])
-    return np.array(
-        [particles.left_to_right(words, topics, PARTICLES, GROWTH, generator) for words in documents]
-    )
+    return np.array([particles.left_to_right(d, topics, PARTICLES, GROWTH, generator) for d in documents])
 
 
-def proportions(topics: Topics, draws: int, data: Counts, rng: np.random.Generator) -> np.ndarray:
+def proportions(topics: Topics, draws: int, data: Counts, rng: np.random.Generator) -> Array:
     """Theta's posterior mean and the ends of its credible interval, as 3 × documents × topics."""
     counts, alpha = _topic_counts(topics, data, draws, rng), topics[1]
     theta = np.empty_like(counts)
     _draw_theta(counts.reshape(-1, alpha.size), alpha, new_generator(rng), theta.reshape(-1, alpha.size))
-    ends = np.quantile(
-        theta, INTERVAL, axis=1, method="weibull"
-    )  # the rule whose coverage is right on average
+    ends = np.quantile(theta, INTERVAL, axis=1, method="weibull")  # its coverage is right on average
     return np.stack([_mean_theta(counts.mean(axis=1), alpha), *ends])

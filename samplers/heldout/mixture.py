@@ -5,7 +5,6 @@ import numpy as np
 from bentcoin.models import Counts
 from bentcoin.samplers.em.mixture import memberships
 from bentcoin.samplers.heldout.particles import Topics
-from bentcoin.samplers.heldout.plugin import log_likelihood
 
 
 def _infer(topics: Topics, data: Counts) -> tuple[np.ndarray, np.ndarray]:
@@ -26,3 +25,11 @@ def predictive(topics: Topics, data: Counts) -> np.ndarray:
 def completion(topics: Topics, seen: Counts, scored: Counts) -> np.ndarray:
     """For each document, Σ log p(w | its `seen` tokens) over its `scored` tokens."""
     return log_likelihood(topics[0], proportions(topics, seen), scored)
+
+
+def log_likelihood(word_topic: np.ndarray, document_topic: np.ndarray, data: Counts) -> np.ndarray:
+    """For each document, Σ_w n(d, w) log Σ_k document_topic[d, k] word_topic[w, k]."""
+    cells = data.counts.tocoo()
+    probability = np.einsum("ck,ck->c", document_topic[cells.row], word_topic[cells.col])
+    with np.errstate(divide="ignore"):
+        return np.bincount(cells.row, cells.data * np.log(probability), data.shape[0])

@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.random import uniform
 from bentcoin.samplers.kernels.vectors import DOUBLE_LANES, load, splat, store
 
-type Topics = tuple[np.ndarray, np.ndarray]
+type Topics = tuple[Array, Array]
 """Phi as words × topics, and for each topic its alpha (LDA) or its weight (other models)."""
 
-type Particles = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+type Particles = tuple[Array, Array, Array, Array]
 """Assignments by token, counts by topic, running sums of the conditional by topic, and a spare row.
 
 The last axis of each is the particles, whose number is a multiple of `DOUBLE_LANES`.
@@ -31,13 +31,7 @@ def new_particles(tokens: int, topics: int, size: int) -> Particles:
 
 @kernel
 def assign(
-    particles: Particles,
-    words: np.ndarray,
-    first: int,
-    end: int,
-    topics: Topics,
-    rng: np.ndarray,
-    again: bool,
+    particles: Particles, words: Array, first: int, end: int, topics: Topics, rng: Array, again: bool
 ) -> None:
     """Draw the topics of the tokens from `first` up to `end`, which are in the counts already if `again`.
 
@@ -67,7 +61,7 @@ def assign(
 
 
 @kernel
-def shuffled(words: np.ndarray, rng: np.ndarray) -> np.ndarray:
+def shuffled(words: Array, rng: Array) -> Array:
     """The words in a uniformly random order."""
     order = words.copy()
     for i in range(1, order.size):
@@ -77,7 +71,7 @@ def shuffled(words: np.ndarray, rng: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def resample(particles: Particles, tokens: int, weights: np.ndarray, rng: np.ndarray) -> None:
+def resample(particles: Particles, tokens: int, weights: Array, rng: Array) -> None:
     """Systematic resampling of the first `tokens` assignments: copies are in proportion to `weights`."""
     z, topic_count, size = particles[0], particles[1], weights.size
     parents, before = np.empty(size, np.uint16), np.empty(size, np.uint16)
@@ -97,7 +91,7 @@ def resample(particles: Particles, tokens: int, weights: np.ndarray, rng: np.nda
 
 
 @kernel
-def left_to_right(words: np.ndarray, topics: Topics, size: int, growth: float, rng: np.ndarray) -> float:
+def left_to_right(words: Array, topics: Topics, size: int, growth: float, rng: Array) -> float:
     """The log of an unbiased estimate of p(words | phi, alpha), by sequential Monte Carlo.
 
     Tokens are added one by one, and each multiplies a particle's weight by its predictive probability.

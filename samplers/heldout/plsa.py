@@ -5,7 +5,7 @@ import numpy as np
 from bentcoin.models import Counts
 from bentcoin.models.jit import kernel
 from bentcoin.samplers.heldout.particles import Topics
-from bentcoin.samplers.mixture import Corpus, corpus
+from bentcoin.samplers.kernels.topic_gibbs import Corpus, corpus
 
 GAP = 1e-5  # nats per token
 MOST_ITERATIONS = 2000

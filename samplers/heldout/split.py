@@ -1,12 +1,13 @@
-"""Splitting each document's tokens at random, for document completion."""
+"""Cutting held-out data: each document in halves for completion, and the corpus into short, small tasks."""
 
 import numpy as np
 
-from bentcoin.models import Counts
-from bentcoin.models.core.limits import within_limit
+from bentcoin.models import Counts, within_limit
 from bentcoin.models.jit import kernel
 from bentcoin.samplers.kernels.random import new_generator, uniform
-from bentcoin.samplers.mixture import Corpus, corpus
+from bentcoin.samplers.kernels.topic_gibbs import Corpus, corpus
+
+BLOCK_WORK = 500_000  # tokens × topics
 
 
 @kernel
@@ -29,3 +30,15 @@ def halves(data: Counts, rng: np.random.Generator) -> tuple[Counts, Counts]:
     first.data[:] = 0
     _select(corpus(data), data.lengths, new_generator(rng), first.data)
     return data.with_table(first), data.with_table(data.counts - first)
+
+
+def blocks(data: Counts, topics: int, draws: int) -> list[slice]:
+    """Runs of whole documents, each keeping `draws` rows of topics. Workers play no part in the cuts."""
+    work = np.cumsum((data.lengths + float(draws)) * (topics + 8))
+    ends = [*(np.flatnonzero(np.diff(work // BLOCK_WORK)) + 1).tolist(), data.shape[0]]
+    return [slice(first, end) for first, end in zip([0, *ends], ends, strict=False)]
+
+
+def part(data: Counts, rows: slice) -> Counts:
+    """One block's documents, without names."""
+    return Counts(data.counts[rows])

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.random import uniform
 
 LOG_BOUND = 100 * math.log(10)  # the concentration stays within 1e-100 and 1e100
@@ -12,7 +12,7 @@ COMMON = 256  # counts below this are tallied; the few above it are listed
 
 
 @kernel
-def _distinct(counts: np.ndarray) -> list[tuple[int, int]]:
+def _distinct(counts: Array) -> list[tuple[int, int]]:
     """The positive counts as (value, how often it occurs)."""
     tally = np.zeros(COMMON, np.int64)
     found = [(np.int64(0), np.int64(0))]
@@ -33,9 +33,7 @@ def _log_rising(base: float, counts: list[tuple[int, int]]) -> float:
 
 
 @kernel
-def redraw_concentration(
-    value: float, shape: float, rate: float, table: np.ndarray, rng: np.ndarray
-) -> float:
+def redraw_concentration(value: float, shape: float, rate: float, table: Array, rng: Array) -> float:
     """One slice-sampling update (Neal 2003) of a, given that each row of `table` is Dirichlet(a)-multinomial.
 
     With x = log a and C columns, the target is

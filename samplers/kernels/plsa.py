@@ -1,20 +1,18 @@
-"""EM for pLSA, over the non-zero cells only.
+"""pLSA's EM in vectors.
 
-E: P(k | d, w) ∝ P(k) P(d | k) P(w | k).
-M: P(w | k) ∝ Σ_d n(d, w) P(k | d, w), and P(k) P(d | k) ∝ Σ_w of the same.
-
-P(k | d, w) is never stored. Each sum is the parameter's old value times a slope, the sum of
-n(d, w) / P(d, w) times the other factor, so one pass over the cells gives both sums and the likelihood.
+P(k | d, w) is never stored. Each sum of the M step is the parameter's old value times a slope: the sum of
+n(d, w) / P(d, w) times the other factor. So one pass over the cells gives both sums and the likelihood.
 """
 
 import math
 
 import numpy as np
 
-from bentcoin.models import PLSA, Counts, Draws
+from bentcoin.models import PLSA, Counts
 from bentcoin.models.jit import kernel
+from bentcoin.samplers.kernels.topic_gibbs import Corpus, corpus
 from bentcoin.samplers.kernels.vectors import DOUBLE_LANES, aligned_zeros, load, padded, splat, store, total
-from bentcoin.samplers.mixture import Corpus, corpus
+from bentcoin.samplers.plsa import PLSAEM
 from bentcoin.samplers.protocol import State
 
 type Factors = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -114,14 +112,13 @@ def _iterate(cells: Corpus, factors: Factors, topics: int, trace: np.ndarray) ->
         trace[iteration] = _expect(cells, factors, probability)
 
 
-class PLSAEM:
+class FastPLSAEM(PLSAEM):
     """Maximises the log likelihood, Σ n(d, w) log P(d, w). A state is the `Factors`, after an E-step."""
 
     def init(self, model: PLSA, data: Counts, rng: np.random.Generator) -> State:
         """Equal weights, and each topic's documents and words drawn uniformly from their simplices."""
-        factors = tuple(
-            aligned_zeros((rows, padded(model.topics, DOUBLE_LANES)), np.float64) for rows in 2 * data.shape
-        )
+        width = padded(model.topics, DOUBLE_LANES)
+        factors = tuple(aligned_zeros((rows, width), np.float64) for rows in 2 * data.shape)
         for factor, share in zip(factors, (1 / model.topics, 1), strict=False):
             drawn = rng.dirichlet(np.ones(len(factor)), model.topics).T
             factor[:, : model.topics] = np.maximum(share * drawn, FLOOR)
@@ -143,9 +140,3 @@ class PLSAEM:
             return np.ascontiguousarray(kept / kept.sum(axis=1, keepdims=True))
 
         return {"weight": joint.sum(axis=1) / joint.sum(), "psi": simplex(joint), "phi": simplex(phi)}
-
-    def document_topic(self, model: PLSA, data: Counts, parameters: Draws) -> np.ndarray:
-        """P(k | d) ∝ P(k) P(d | k), or P(k) for an empty document."""
-        joint = parameters["weight"] * parameters["psi"].T
-        joint[data.lengths == 0] = parameters["weight"]
-        return joint / joint.sum(axis=1, keepdims=True)

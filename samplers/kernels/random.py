@@ -75,3 +75,8 @@ def dirichlet(counts: np.ndarray, prior: np.ndarray, rng: np.ndarray, out: np.nd
 def beta_variate(alpha: float, beta: float, rng: np.ndarray) -> float:
     """A Beta(alpha, beta) variate."""
     return 1 / (1 + math.exp(log_gamma_variate(beta, rng) - log_gamma_variate(alpha, rng)))
+
+
+def chain_generators(rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """One generator for a chain's moves and one for its collapsed parameters, so recording moves nothing."""
+    return {"rng": new_generator(rng), "parameter_rng": new_generator(rng)}

@@ -26,9 +26,7 @@ class _Vector(types.Type):
         self.dtype, self.lanes = dtype, lanes
 
 
-extending.register_model(_Vector)(
-    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, kind.lanes)
-)
+extending.register_model(_Vector)(lambda dmm, kind: extending.models.PrimitiveModel(dmm, kind, kind.lanes))
 _SINGLES = _Vector(types.float32, ir.VectorType(ir.FloatType(), LANES))
 _DOUBLES = _Vector(types.float64, ir.VectorType(ir.DoubleType(), DOUBLE_LANES))
 
@@ -53,17 +51,14 @@ def _index(array: Any) -> Any:
     return types.intp if array.ndim == 1 else types.UniTuple(types.intp, array.ndim)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: int = 0) -> Any:
-    """A pointer to an element or, with `lanes`, to the vector that starts there."""
+def _address(context: Any, builder: Any, kind: Any, operands: Any, lanes: int = 0) -> Any:
+    """A pointer to an array's element at an index or, with `lanes`, to the vector that starts there."""
+    array, index = operands[:2]
     indices = [index] if kind.ndim == 1 else cgutils.unpack_tuple(builder, index)
-    first = cgutils.get_item_pointer(
-        context, builder, kind, context.make_array(kind)(context, builder, array), indices
-    )
-    return (
-        builder.bitcast(first, ir.VectorType(context.get_data_type(kind.dtype), lanes).as_pointer())
-        if lanes
-        else first
-    )
+    values = context.make_array(kind)(context, builder, array)
+    first = cgutils.get_item_pointer(context, builder, kind, values, indices)
+    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+    return builder.bitcast(first, vector.as_pointer()) if lanes else first
 
 
 def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
@@ -78,9 +73,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     vector = _holding(array.dtype)
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        lanes = builder.load(
-            _address(context, builder, array, values[0], values[1], vector.lanes.count), align=1
-        )
+        lanes = builder.load(_address(context, builder, array, values, vector.lanes.count), align=1)
         if array.dtype == vector.dtype:
             return lanes
         return builder.sitofp(builder.zext(lanes, ir.VectorType(_INT, LANES)), vector.lanes)
@@ -93,9 +86,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector from `index` on."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(
-            values[2], _address(context, builder, array, values[0], values[1], vector.lanes.count), align=1
-        )
+        builder.store(values[2], _address(context, builder, array, values, vector.lanes.count), align=1)
 
     return types.void(array, _index(array), vector), build
 
@@ -105,10 +96,8 @@ def look_up(_: Any, table: Any, offset: Any, keys: Any, index: Any) -> Any:
     """`table[offset + key]`, of float32, for the sixteen unsigned keys from `index` on."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        row, first = (
-            _address(context, builder, table, *values[:2]),
-            _address(context, builder, keys, *values[2:]),
-        )
+        row = _address(context, builder, table, values)
+        first = _address(context, builder, keys, values[2:])
         found = _SINGLES.lanes(None)
         for lane in range(LANES):  # scalar loads beat the gather instruction on many processors
             key = builder.zext(builder.load(builder.gep(first, [_INT(lane)])), cgutils.intp_t)
@@ -162,9 +151,8 @@ def running_sums(_: Any, vector: Any) -> Any:
 @intrinsic
 def last_lane(_: Any, vector: Any) -> Any:
     """The last of sixteen lanes."""
-    return types.float32(_SINGLES), lambda _, builder, __, values: builder.extract_element(
-        values[0], _INT(LANES - 1)
-    )
+    last = _INT(LANES - 1)
+    return types.float32(_SINGLES), lambda _, builder, __, values: builder.extract_element(values[0], last)
 
 
 @intrinsic
@@ -183,7 +171,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start fetching the cache line of an element that will be needed soon."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        address = builder.bitcast(_address(context, builder, array, values), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
@@ -205,6 +193,4 @@ for _addition in (operator.add, operator.iadd):
     _lanewise(_addition, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
 _lanewise(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=["contract"]))
 _lanewise(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
-_lanewise(
-    operator.le, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<=", a, b), a.type)
-)  # 1 or 0
+_lanewise(operator.le, lambda build, a, b: build.uitofp(build.fcmp_ordered("<=", a, b), a.type))  # 1 or 0

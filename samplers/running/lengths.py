@@ -1,23 +1,23 @@
-"""How long chains run. Nothing here depends on the clock, so a seed fixes every draw."""
+"""How long chains run. Nothing here depends on the clock, so a seed fixes every draw.
 
+A run is a list of stages of growing length. The chains go on from one stage to the next, and stop at the
+first that is long enough. A fit keeps that stage's draws. A verdict must not choose its length by looking
+at the draws that it judges, so its stages are a pilot, and `draws_needed` sizes a fresh run from them.
+"""
+
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from bentcoin.models import Counts, InputError
-from bentcoin.models.core.limits import within_limit
-from bentcoin.samplers.running.workers import generator, whole
+from bentcoin.models import InputError, whole, within_limit
 
-WORK = 4e10  # the default budget, in tokens × (topics + 20) × sweeps of one chain
-FEWEST_SWEEPS, MOST_SWEEPS = 1000, 20_000
-FIRST_LOOK = 100  # draws per chain, below which no diagnosis could be healthy
-FOREIGN_CHECKPOINT = (
-    "It is kept. Repeat that run's arguments to resume it, or delete it, or use another path."
-)
+USUAL_WARMUP = 1000
+FEWEST_STAGE_DRAWS = 100  # per chain and stage, below which no diagnosis could be healthy
 
 
 @dataclass(frozen=True)
-class Plan:
+class Lengths:
     """Discard `warmup` sweeps, then keep `draws` draws with `thin` sweeps before each."""
 
     warmup: int
@@ -32,7 +32,7 @@ class Plan:
     def sweeps(self, most: int | None = None) -> np.ndarray:
         """The sweep of every draw, or of at most `most` spread-out draws that include the last.
 
-        Strides are powers of two, so that a longer plan with the same warm-up reuses a shorter one's choice.
+        Strides are powers of two, so that a longer stage with the same warm-up reuses a shorter one's.
         """
         stride = 1 << ((self.draws - 1) // (most or self.draws)).bit_length()
         return self.warmup + self.thin * np.append(np.arange(stride, self.draws, stride), self.draws)
@@ -40,22 +40,20 @@ class Plan:
 
 @dataclass(frozen=True)
 class Settings:
-    """What the caller asked for; None leaves the choice to us."""
+    """What the caller asked for. None leaves the choice to us, and the rest is kept to."""
 
-    chains: int
-    warmup: int | None
-    draws: int | None
-    thin: int | None
-    max_sweeps: int | None
-    seed: int
+    chains: int = 4
+    warmup: int | None = None
+    draws: int | None = None
+    thin: int | None = None
+    max_sweeps: int | None = None
 
     def __post_init__(self) -> None:
-        for name, least in {"chains": 1, "warmup": 0, "draws": 1, "thin": 1, "max_sweeps": 1}.items():
-            if name == "chains" or getattr(self, name) is not None:
-                vars(self)[name] = whole(getattr(self, name), name, least)
+        for name, value in vars(self).items():
+            if name == "chains" or value is not None:
+                vars(self)[name] = whole(value, name, 0 if name == "warmup" else 1)
         within_limit("chains", self.chains, "The run")
         within_limit("bytes of memory", 128 * self.chains * (self.draws or 1), "Keeping every draw")
-        generator(self.seed)
         if self.max_sweeps is not None and self.shortest > self.max_sweeps:
             raise InputError(
                 f"The lengths given need {self.shortest:,} sweeps, but max_sweeps is {self.max_sweeps:,}. "
@@ -67,30 +65,37 @@ class Settings:
         """The fewest sweeps that the given lengths allow."""
         return (self.warmup or 0) + (self.draws or 1) * (self.thin or 1)
 
+    def lengths(self, warmup: int, draws: int, thin: int = 1) -> Lengths:
+        """The lengths that were given, and these for the others."""
+        return Lengths(warmup if self.warmup is None else self.warmup, self.draws or draws, self.thin or thin)
+
     def budget(self, default: int) -> int:
         """`max_sweeps`, or else `default`, raised to make room for the given lengths."""
         return self.max_sweeps or max(default, 2 * self.shortest)
 
-    def plans(self, default_budget: int) -> list[Plan]:
-        """Plans of doubling length; the run stops at the end of the first healthy one.
+    def stages(self, default_budget: int, most_draws: int | None = None) -> list[Lengths]:
+        """Stages that double in length up to the budget, each with its first half as warm-up.
 
-        Unless the warm-up is given, it is the first half of each plan.
+        With `most_draws`, the first stage is that long, and later ones are thinned to store no more.
         """
-        budget, warmup = self.budget(default_budget), self.warmup
+        budget = self.budget(default_budget)
         if self.draws is not None:
-            usual = min(FEWEST_SWEEPS, default_budget // 2, budget - self.shortest)
-            return [Plan(usual if warmup is None else warmup, self.draws, self.thin or 1)]
-        room = budget // 2 if warmup is None else budget - warmup
-        thin = self.thin or max(1, min(5, room // FIRST_LOOK), room // 2000)
+            return [self.lengths(min(USUAL_WARMUP, default_budget // 2, budget - self.shortest), self.draws)]
+        room = budget // 2 if self.warmup is None else budget - self.warmup
+        thin = self.thin or (1 if most_draws else max(1, min(5, room // FEWEST_STAGE_DRAWS), room // 2000))
         draws = max(1, room // thin)
         within_limit("bytes of memory", 128 * self.chains * draws, "Keeping every draw", "Raise thin.")
-        plans = [Plan(budget - draws * thin if warmup is None else warmup, draws, thin)]
-        while self.chains > 1 and (draws := draws // 2) >= FIRST_LOOK:
-            plans.insert(0, Plan(draws * thin if warmup is None else warmup, draws, thin))
-        return plans
+
+        def stage(warmup: int) -> Lengths:
+            stride = math.ceil(draws / most_draws) if most_draws and not self.thin else 1
+            return self.lengths(warmup, draws // stride, thin * stride)
+
+        stages = [stage(budget - draws * thin)]
+        while self.chains > 1 and (draws := draws // 2) >= (most_draws or FEWEST_STAGE_DRAWS):
+            stages.insert(0, stage(draws * thin))
+        return stages
 
 
-def sweep_budget(data: Counts, topics: int) -> int:
-    """The default limit on each chain's sweeps, in whole thousands."""
-    affordable = WORK / (max(data.tokens, 1) * (topics + 20))
-    return int(np.clip(affordable // 1000 * 1000, FEWEST_SWEEPS, MOST_SWEEPS))
+def draws_needed(effective: float, spacing: float, margin: float = 1.3) -> float:
+    """The draws that give an `effective` sample size, where a pilot took `spacing` draws for each."""
+    return margin * effective * spacing

@@ -1,27 +1,16 @@
 """Handing independent, picklable tasks to a `concurrent.futures.Executor`."""
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from numbers import Integral
-from typing import Any
+from functools import partial
 
-import numpy as np
+from bentcoin.models import whole
+from bentcoin.samplers.protocol import State
 
-from bentcoin.models import InputError
-
-
-def whole(value: Any, name: str, least: int) -> int:
-    """A setting that must be a whole number of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
-
-
-def generator(seed: int, *path: int) -> np.random.Generator:
-    """The stream of one task. It depends on the seed and the task's own indices, and on nothing else."""
-    return np.random.default_rng(np.random.SeedSequence(whole(seed, "seed", 0), spawn_key=path))
+STRETCH_SECONDS = 0.4
 
 
 def job_count(jobs: int | None) -> int:
@@ -58,3 +47,21 @@ def plain_interrupts() -> Iterator[None]:
         if cause:
             raise KeyboardInterrupt from None
         raise
+
+
+def in_stretches[T](
+    executor: Executor, work: Callable[[int, State], tuple[State, T]], states: list[State], total: int
+) -> Iterator[tuple[int, list[T]]]:
+    """Do `total` units of `work(units, state)` on each chain, replacing `states` as it goes.
+
+    Yields the units done so far and each chain's result, about twice a second. Work returns the state
+    because it may have run in another process.
+    """
+    done, size = 0, 1
+    while done < total:
+        size, began = min(size, total - done), time.perf_counter()
+        results = list(executor.map(partial(work, size), states))
+        states[:] = [state for state, _ in results]
+        done += size
+        size = max(1, int(size * min(16, STRETCH_SECONDS / (time.perf_counter() - began + 1e-9))))
+        yield done, [result for _, result in results]

@@ -3,7 +3,6 @@ import pytest
 
 from bentcoin.analysis import choose_topics, fit
 from bentcoin.analysis.perplexity import paired_difference, perplexity
-from bentcoin.analysis.topics.stored import last_topics
 from bentcoin.models import LDA, PLSA, DirichletMultinomial, InputError, Mixture
 
 SHORT = {"chains": 2, "warmup": 100, "draws": 8}
@@ -20,7 +19,7 @@ def test_too_few_topics_lose_and_the_best_is_fitted_to_every_document(model):
     result = choose_topics(model, planted(model), [3, 1, 2, 3], **SHORT)
     assert result.best == 3
     assert [(c.topics, c.close) for c in result.candidates] == [(1, False), (2, False), (3, True)]
-    assert (len(result.fit.topics), result.fit.run["data"]["documents"]) == (3, 300)
+    assert (len(result.fit.topics), result.fit.run.data.documents) == (3, 300)
     assert {"candidates.csv", "draws.nc"} <= result.files().keys()
     assert result.to_json()["fit"]["kind"] == "fit"
 
@@ -30,7 +29,7 @@ def test_differences_are_paired_by_document():
     train, test = data.select(range(200)), data.select(range(200, 300))
     result = choose_topics(LDA(2, 0.2), train, [2, 3], test=test, **SHORT)
     two, three = (
-        perplexity(model, last_topics(fit(model, train, **SHORT).draws), test, methods=["completion"])[
+        perplexity(model, fit(model, train, **SHORT).estimates.by_chain(), test, methods=["completion"])[
             "completion"
         ]
         for model in (LDA(2, 0.2), LDA(3, 0.2))

@@ -17,11 +17,11 @@ CHILD = """
 import sys, time
 import numpy as np
 from bentcoin.analysis import fit
-from bentcoin.analysis.fitting import topic_chains as chains
+from bentcoin.analysis.fitting import checkpoints
 from bentcoin.models import LDA, Gamma
-from bentcoin.samplers.running import chains as runner
+from bentcoin.samplers.running import workers
 
-chains.CHECKPOINT_SECONDS, chains.PATIENCE, runner.STRETCH_SECONDS = 0, 0, 0.002
+checkpoints.CHECKPOINT_SECONDS, checkpoints.PATIENCE, workers.STRETCH_SECONDS = 0, 0, 0.002
 
 def progress(task, done, total):
     if done > 320:

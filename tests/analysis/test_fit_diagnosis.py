@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bentcoin.analysis.fitting.diagnosis import diagnose
-from bentcoin.samplers.running.lengths import Plan, Settings
+from bentcoin.samplers.running.lengths import Lengths, Settings
 
 NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 CHAIN = np.arange(4)[:, None]
@@ -12,7 +12,7 @@ CHAIN = np.arange(4)[:, None]
 
 def judge(values):
     series = {"good": ("good", NOISE[: len(values), : values.shape[1]]), "x": ("x", values)}
-    return diagnose(series, Plan(0, values.shape[1], 1), Settings(len(values), None, None, None, None, 0), 9)
+    return diagnose(series, Lengths(0, values.shape[1], 1), Settings(len(values), None, None, None, None), 9)
 
 
 @pytest.mark.parametrize(
@@ -44,8 +44,8 @@ def maybe(least, most):
 @given(maybe(0, 5000), maybe(1, 3000), maybe(1, 50), maybe(0, 50_000))
 def test_plans_keep_to_given_lengths_and_to_the_budget(warmup, draws, thin, spare):
     most = None if spare is None else (warmup or 0) + (draws or 1) * (thin or 1) + spare
-    settings = Settings(4, warmup, draws, thin, most, 0)
-    plans = settings.plans(2000)
+    settings = Settings(4, warmup, draws, thin, most)
+    plans = settings.stages(2000)
     assert [plan.end for plan in plans] == sorted({plan.end for plan in plans})
     for plan in plans:
         assert plan.warmup >= 0

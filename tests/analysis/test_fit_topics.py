@@ -132,7 +132,9 @@ def test_the_topic_with_90_percent_is_first_everywhere(seed):
     assert result.word_index.topics[result.word_index.starts[result.word_index.words.index("c")]] == 1
     z = tree["last_state"]["z"].values - 1
     for table, counts in zip(
-        unpack(tree["topic_word_counts"], range(4), slice(-1, None)), LDA(2).tables(data, z)[1], strict=True
+        [unpack(tree["topic_word_counts"], chain)[-1] for chain in range(4)],
+        LDA(2).tables(data, z)[1],
+        strict=True,
     ):
         assert np.array_equal(table.toarray(), counts)
 

@@ -9,7 +9,7 @@ from bentcoin.analysis.perplexity import FittedTopics, infer_proportions, paired
 from bentcoin.formats import read_counts
 from bentcoin.models import LDA, PLSA, Counts, DirichletMultinomial, FairOrBent, InputError, Mixture
 from bentcoin.samplers import sampler_for
-from bentcoin.samplers.heldout import blocks
+from bentcoin.samplers.heldout import split
 
 PHI = np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
 TWO = FittedTopics(PHI, alpha=np.array([0.2, 0.6]), weights=np.array([0.4, 0.6]))
@@ -78,7 +78,7 @@ def test_one_document_has_no_standard_error():
 
 
 def test_scores_depend_on_the_seed_alone(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_WORK", 2000)
+    monkeypatch.setattr(split, "BLOCK_WORK", 2000)
     first = perplexity(LDA(2), [TWO, TWO], TEST, jobs=4)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         again = perplexity(LDA(2), [TWO, TWO], TEST, methods=list(first)[::-1], executor=pool)
@@ -118,7 +118,7 @@ def test_refusals(model, fitted, test, options, message):
     ("model", "empty"), [(LDA(2), [0.25, 0.75]), (Mixture(2), [0.4, 0.6]), (PLSA(2), [0.4, 0.6])]
 )
 def test_proportions_keep_their_rows_across_blocks(model, empty, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_WORK", 3000)
+    monkeypatch.setattr(split, "BLOCK_WORK", 3000)
     mean, lower, upper = infer_proportions(model, TWO, [[0, 0, 0], [50, 0, 0], [0, 0, 50]] * 3)
     np.testing.assert_allclose(mean, [empty, [1, 0], [0, 1]] * 3, atol=0.03)
     np.testing.assert_allclose(mean[0], empty)

@@ -62,7 +62,7 @@ def test_evidence_and_describe_have_their_keys_and_write_nothing_unasked(run):
 )
 def test_fit_scores_test_documents_even_with_one_draw(run, model):
     write_corpus()
-    done = run(f"fit {model} corpus.csv --test corpus.csv --chains 1 --draws 1 --warmup 5 --json -o out")
+    done = run(f"fit {model} corpus.csv --test corpus.csv --chains 1 --draws 1 --json -o out")
     assert done.exit_code == 0, done.stderr
     assert "," in model or strict(done.stdout)["perplexity"].keys() & {"predictive", "completion"}
     assert {"index.html", "results.json", "draws.nc"} <= {path.name for path in Path("out").iterdir()}
@@ -90,6 +90,10 @@ def test_new_documents_get_proportions_from_a_saved_fit(run):
         ("compare beta-bernoulli HHTH --tolerance 0", "tolerance"),
         ("compare beta-bernoulli HHTH --draws 0", "draws"),
         ("compare fair-or-bent HHTH --prior-fair beta(1)", "prior"),
+        ("compare plsa two-themes --tolerance 0.1 --thin 2", "leave out --tolerance, --thin"),
+        ("compare lda tiny --sampler nonsense", "one of fast, textbook"),
+        ("fit mixture mixture-2 --sampler em --draws 5", "leave out --draws"),
+        ("audit lda bentcoin --alpha 0.3 --min-count 2", "leave out --alpha, --min-count"),
         ("fit lda HHTH", "--topics"),
         ("fit lda bad.csv --topics 2", "0.5"),
         ("fit lda tiny -o bad.csv", "folder"),

@@ -1,12 +1,13 @@
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 from planted import CATALOGUE, Textbook
 
 from bentcoin.comparisons import SamplerError, assert_correct, audit
+from bentcoin.comparisons.audit import functions_of
 from bentcoin.comparisons.audits import calibration, schedule, stepping
 from bentcoin.comparisons.audits.context import AuditContext
 from bentcoin.comparisons.audits.pool import watched_pool
@@ -19,10 +20,11 @@ from bentcoin.models import (
     Gamma,
     InputError,
     Mixture,
+    OutOfReach,
 )
-from bentcoin.samplers import SamplerFunctions
-from bentcoin.samplers.functions.users import find_subject
-from bentcoin.samplers.kernels.lda.gibbs import LDAGibbs
+from bentcoin.samplers.functions.ours import SamplerFunctions
+from bentcoin.samplers.kernels.lda.gibbs import FastLDAGibbs
+from bentcoin.samplers.lda import LDAGibbs
 from bentcoin.samplers.protocol import silent
 
 
@@ -36,12 +38,8 @@ def here():
 @pytest.fixture
 def context(here):
     with watched_pool(here["executor"], 1, 60, silent) as shop:
-        yield lambda sampler, case, **functions: AuditContext(
-            replace(find_subject(case.model, sampler, functions.get("step"), None), first=0),
-            case,
-            shop,
-            seed=0,
-            spacing=2,
+        yield lambda sampler, case, **more: AuditContext(
+            replace(functions_of(case.model, sampler, **more), first_label=0), case, shop, seed=0, spacing=2
         )
 
 
@@ -60,7 +58,7 @@ def test_correct_samplers_pass(model, sampler, here):
 
 @pytest.mark.parametrize("path", ["dense", "sparse"])
 def test_every_kernel_path_passes(path, here):
-    result = assert_correct(LDA, SamplerFunctions(LDAGibbs(path), warmup=100), tolerance=0.05, **here)
+    result = assert_correct(LDA, path, tolerance=0.05, **here)
     assert {"at scale", "Geweke", "invariance", "calibration"} <= {trial.test for trial in result.trials}
 
 
@@ -69,7 +67,7 @@ def test_every_kernel_path_passes_with_several_vectors_of_topics(path, here):
     model = LDA(37, tuple(np.linspace(0.02, 0.3, 37)), 0.4)
     assert_correct(
         model,
-        LDAGibbs(path),
+        FastLDAGibbs(path),
         data=[[2, 0], [0, 1], [1, 0]],
         tolerance=0.1,
         skip=["calibration", "geweke"],
@@ -94,17 +92,14 @@ def test_an_update_of_alpha_without_its_jacobian_fails_both(context, here):
         return replace(model, alpha=Gamma(model.alpha.shape - 1, model.alpha.rate))
 
     def sample(model, data, *, draws, rng):
-        return SamplerFunctions(warmup=20).sample(wrong(model), data, draws=draws, rng=rng)
+        return SamplerFunctions(LDAGibbs(), warmup=20)(wrong(model), data, draws=draws, rng=rng)
 
     def step(model, data, state, *, rng):
-        return SamplerFunctions().step(wrong(model), data, state, rng=rng)
+        return SamplerFunctions(LDAGibbs()).step(wrong(model), data, state, rng=rng)
 
     model = LDA(2, Gamma(2, 2))
     assert audit(model, sample, **here).verdict == "fail"
-    assert (
-        stepping.geweke(context(sample, model.audit_cases()[0], step=step), ["z", "alpha"], 1e-4, 0).verdict
-        == "fail"
-    )
+    assert stepping.geweke(context(sample, model.audit_cases()[0], step=step), 1e-4, 0).verdict == "fail"
 
 
 def test_a_chain_that_never_moves_never_passes(here):
@@ -120,9 +115,9 @@ def test_a_slow_correct_sampler_is_not_failed(here):
 def test_each_replicated_test_can_fail_on_its_own(context, bug, verdict):
     case = replace(LDA(2).audit_cases()[1], model=LDA(3, 1.4, 0.2))
     trial = context(Textbook(bug), case, step=Textbook(bug).step)
-    assert calibration.run(trial, 1e-4).verdict == verdict
-    assert stepping.invariance(trial, ["z"], 1e-4, 0).verdict == verdict
-    assert stepping.geweke(trial, ["z"], 1e-4, 0).verdict == verdict
+    assert calibration.run(trial, 1e-4, 0).verdict == verdict
+    assert stepping.invariance(trial, 1e-4, 0).verdict == verdict
+    assert stepping.geweke(trial, 1e-4, 0).verdict == verdict
 
 
 def test_a_step_that_hands_back_stale_parameters_is_judged_on_what_it_moves(here):
@@ -137,9 +132,7 @@ def test_a_step_that_hands_back_stale_parameters_is_judged_on_what_it_moves(here
 )
 def test_a_wrong_conditional_is_found_with_no_sampling_and_its_term_is_named(field, words, here):
     def conditional(model, data, z, index):
-        return SamplerFunctions().conditional(
-            replace(model, **{field: 1.01 * getattr(model, field)}), data, z, index
-        )
+        return LDAGibbs().conditional(replace(model, **{field: 1.01 * getattr(model, field)}), data, z, index)
 
     result = audit(LDA, Textbook(), conditional=conditional, **here)
     assert [(trial.test, trial.verdict) for trial in result.trials] == [("conditional", "fail")]
@@ -240,3 +233,21 @@ def test_a_missing_extra_is_named_with_its_install_command(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[tomotopy\]"'):
         audit(LDA, "tomotopy")
+
+
+@dataclass(frozen=True)
+class Unsolved(LDA):
+    def exact_draws(self, data, draws, rng):
+        raise OutOfReach("Not for this model.")
+
+
+@pytest.mark.parametrize(("bug", "verdict"), [("", "inconclusive"), ("data ignored", "fail")])
+def test_a_model_without_exact_answers_gets_the_other_tests(bug, verdict, here):
+    def sample(model, data, **run):
+        return Textbook(bug)(LDA(model.topics, model.alpha, model.beta), data, **run)
+
+    model, data = Unsolved(3, 1.4, 0.2), [[2, 1, 0, 0, 1], [0, 1, 2, 0, 0]]
+    result = audit(model, sample, step=Textbook(bug).step, data=data, **here)
+    assert result.verdict == verdict
+    assert {trial.test for trial in result.trials} <= {"calibration", "Geweke"}
+    assert "posterior, for want of exact answers." in result.unchecked

@@ -9,6 +9,7 @@ from bentcoin.comparisons.zoo import SHOWN
 from bentcoin.formats import OutputFolder, load_draws, read_counts
 from bentcoin.models import LDA, MODELS, BetaBernoulli, InputError, OutOfReach
 from bentcoin.samplers import register
+from bentcoin.samplers.beta_bernoulli import CoinUrnGibbs
 from bentcoin.samplers.dirichlet_multinomial import UrnGibbs
 
 CASES = builtin_cases()
@@ -37,10 +38,14 @@ class ForgetfulUrn(UrnGibbs):
         return data.word_totals + 0.01
 
 
+class ForgetfulCoinUrn(ForgetfulUrn, CoinUrnGibbs):
+    pass
+
+
 @pytest.mark.parametrize(
     ("name", "sampler"),
     [
-        ("four-tosses", ForgetfulUrn()),
+        ("four-tosses", ForgetfulCoinUrn()),
         ("loaded-die", ForgetfulUrn()),
         ("bag-of-coins", Textbook("prior_fair taken for bent")),
         ("mixture-2", Textbook("no decrement")),
@@ -57,9 +62,7 @@ def test_a_bug_in_the_gibbs_step_fails(name, sampler):
 
 def test_the_whole_zoo_passes_with_both_engines():
     zoo = run_zoo()
-    both = {
-        c.run["model"]["name"] for c in zoo.comparisons if {j.verdict for j in c.engines.values()} == {"pass"}
-    }
+    both = {c.run.model.name for c in zoo.comparisons if {j.verdict for j in c.engines.values()} == {"pass"}}
     assert zoo.verdict == "pass", zoo
     assert both == set(MODELS)
     assert [comparison.case for comparison in zoo.comparisons] == list(SHOWN)
@@ -122,7 +125,7 @@ def test_given_lengths_are_kept_to_and_a_registered_sampler_is_used():
 
 
 def test_a_registered_function_with_the_wrong_shape_gets_a_message():
-    with pytest.raises(InputError, match="must return"):
+    with pytest.raises(InputError, match="should have"):
         compare(
             BetaBernoulli(),
             "H",

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 from bentcoin.comparisons.engines.optimum import compare_optimum
 from bentcoin.models import PLSA, InputError, Mixture
 from bentcoin.samplers.em import restarts
-from bentcoin.samplers.kernels.plsa import PLSAEM
+from bentcoin.samplers.plsa import PLSAEM
 
 TABLE = np.array([[6, 2, 1, 0, 1], [1, 5, 0, 3, 2], [0, 1, 7, 2, 1], [3, 0, 2, 4, 9]])
 

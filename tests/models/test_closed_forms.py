@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 from scipy.special import logsumexp, softmax
 
+from bentcoin.formats import plain
 from bentcoin.models import (
     LDA,
     MODELS,
@@ -129,5 +130,5 @@ def test_bad_priors_are_refused(build):
 
 @pytest.mark.parametrize("model", [LDA(2, (1, 0.25), Gamma(2, 0.1)), FairOrBent(Beta(8, 2))])
 def test_a_model_survives_json(model):
-    described = json.loads(json.dumps(describe_model(model)))
+    described = json.loads(json.dumps(plain(describe_model(model))))
     assert build_model(MODELS[described["name"]], described["priors"]) == model

@@ -55,7 +55,7 @@ def zoo():
     optimum = replace(coin, case="optimum", conditions=[Condition("fall", 0.0, 1e-9, "pass")], curve=curve)
     cases = [both, replace(both, judge="agreement"), result("inconclusive"), optimum]
     whole = Zoo(
-        run=coin.run | {"model": None, "data": None},
+        run=replace(coin.run, model=None, data=None),
         verdict="fail",
         reason=failed.reason,
         bound=1.0,

@@ -3,12 +3,12 @@
 import html
 import json
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pytest
 
 from bentcoin.analysis import fit
-from bentcoin.comparisons import check
+from bentcoin.comparisons import check, evidence
 from bentcoin.formats import read_counts, results_text
 from bentcoin.models import LDA, BetaBernoulli, InputError
 from bentcoin.reports import render
@@ -116,3 +116,21 @@ def test_pages_stay_under_five_megabytes(results, shared):
     assert len(render(report | {"comparisons": report["comparisons"] * 8}).encode()) < 5e6
     kos = read_counts(shared / "data" / "docword.kos.txt.gz")
     assert len(render(fit(LDA(20), kos, chains=2, warmup=2, draws=4)).encode()) < 5e6
+
+
+def test_a_model_supplies_its_own_story_and_it_stays_text():
+    @dataclass(frozen=True)
+    class Mine(BetaBernoulli):
+        story = (r"q \thicksim \text{<script>alert(1)</script>}", r"\href{javascript:x}{y}")
+
+    page = render(evidence(Mine(), "H"))
+    assert "&lt;script&gt;alert(1)" in page
+    assert "javascript:" not in page
+
+
+def test_a_stored_result_with_no_story_gets_its_models():
+    saved = evidence(BetaBernoulli(), "H").to_json()
+    page = render(saved)
+    del saved["model"]["story"]
+    assert "Bernoulli</mtext>" in page
+    assert render(saved) == page

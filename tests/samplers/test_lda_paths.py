@@ -6,14 +6,14 @@ from scipy import stats
 from scipy.special import softmax
 
 from bentcoin.models import LDA, Counts, InputError
-from bentcoin.samplers.kernels.lda.gibbs import LDAGibbs, fastest_path
+from bentcoin.samplers.kernels.lda.gibbs import FastLDAGibbs, fastest_path
 
-PATHS = ["plain", "dense", "sparse"]
+PATHS = ["textbook", "dense", "sparse"]
 
 
 def first_token_draws(path, model, data, z, repeats):
     """Where the first token goes from one state. Every path updates it before any other."""
-    sampler, rng = LDAGibbs(path), np.random.default_rng(1)
+    sampler, rng = FastLDAGibbs(path), np.random.default_rng(1)
     state, drawn = sampler.init(model, data, rng, {"z": z}), []
     for _ in range(repeats):
         state["z"][:] = z
@@ -49,7 +49,7 @@ def test_the_kernels_conditional_is_the_plain_formula(path, topics):
 def test_counts_stay_exact_past_two_to_the_24(path):
     """All copies of a word start in topic 0. A count that stopped at 2^24 would drive tokens out of it."""
     data, model = Counts([[2**24 + 2**20]]), LDA(2, 1e-4, 1e-4)
-    sampler = LDAGibbs(path)
+    sampler = FastLDAGibbs(path)
     state = sampler.init(model, data, np.random.default_rng(0), {"z": np.zeros(data.tokens, np.int16)})
     sampler.advance(model, data, state, 1)
     assert np.count_nonzero(state["z"]) < 10
@@ -58,9 +58,9 @@ def test_counts_stay_exact_past_two_to_the_24(path):
 def test_the_path_follows_the_sizes_and_priors():
     large, beta = Counts(np.full((100, 100), 3)), np.full(100, 0.01)
     assert [fastest_path(large, np.full(k, 0.1), beta) for k in (20, 1000)] == ["dense", "sparse"]
-    assert fastest_path(large, np.full(20, 1e-6), beta) == "plain"
+    assert fastest_path(large, np.full(20, 1e-6), beta) == "textbook"
 
 
 def test_a_start_out_of_range_never_reaches_a_kernel():
     with pytest.raises(InputError):
-        LDAGibbs().init(LDA(2), Counts([[2]]), np.random.default_rng(0), {"z": np.array([0, 2])})
+        FastLDAGibbs().init(LDA(2), Counts([[2]]), np.random.default_rng(0), {"z": np.array([0, 2])})

@@ -22,7 +22,7 @@ from bentcoin.models import (
     Mixture,
 )
 from bentcoin.samplers import sample, sampler_for
-from bentcoin.samplers.kernels.lda.gibbs import LDAGibbs
+from bentcoin.samplers.kernels.lda.gibbs import FastLDAGibbs
 from bentcoin.samplers.running.chains import start_chains
 
 TABLE = Counts(np.random.default_rng(0).poisson(2, (12, 2)))
@@ -34,7 +34,7 @@ ALL = [
     ),
     (Mixture(2, Gamma(2, 1), Gamma(2, 1)), None),
     (LDA(2, Gamma(2, 1)), None),
-    *((LDA(20), LDAGibbs(path)) for path in ("plain", "dense", "sparse")),
+    *((LDA(20), FastLDAGibbs(path)) for path in ("textbook", "dense", "sparse")),
 ]
 
 

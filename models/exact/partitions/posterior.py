@@ -162,9 +162,7 @@ class Partitions:
     def coassignment(self, pairs: np.ndarray) -> np.ndarray:
         """The probability that each pair of items shares a block."""
         cube = self._block_law.reshape((2,) * self.size).T  # one axis per item
-        holding = (
-            [1 if item in pair else slice(None) for item in range(self.size)] for pair in pairs.tolist()
-        )
+        holding = ([1 if i in pair else slice(None) for i in range(self.size)] for pair in pairs.tolist())
         return np.array([cube[tuple(index)].sum() for index in holding])
 
     def own_word(self, cells: np.ndarray) -> np.ndarray:
@@ -180,9 +178,7 @@ class Partitions:
     def next_word(self, cells: np.ndarray) -> np.ndarray:
         """For each (row of theta, word): mean and variance of Σ_k theta[row, k] phi[k, word]."""
         step = max(1, NUMBERS_PER_PASS // (self.kinds << self.size))
-        return np.concatenate(
-            [self._blend(cells[start : start + step]) for start in range(0, len(cells), step)]
-        )
+        return np.concatenate([self._blend(cells[i : i + step]) for i in range(0, len(cells), step)])
 
     def _blend(self, cells: np.ndarray) -> np.ndarray:
         tokens = _subset_sums(self.items.item_word.sum(axis=1))

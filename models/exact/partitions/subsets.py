@@ -8,17 +8,17 @@ import numpy as np
 
 from bentcoin.models.exact.arithmetic import VECTORISED, exp_negative, first_above
 from bentcoin.models.exact.moments import NEGLIGIBLE, WordPrior, pool, topic_terms, word_moments
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 
 
 @kernel
 def weigh_blocks(
-    starts: np.ndarray,
-    features: np.ndarray,
-    amounts: np.ndarray,
-    origins: np.ndarray,
-    factors: np.ndarray,
-    weights: np.ndarray,
+    starts: Array,
+    features: Array,
+    amounts: Array,
+    origins: Array,
+    factors: Array,
+    weights: Array,
     first: int,
     stop: int,
 ) -> None:
@@ -51,7 +51,7 @@ def weigh_blocks(
 
 @kernel(fastmath=VECTORISED, inline="always")
 def _weigh_moves(
-    remaining: int, pinned: int, weights: np.ndarray, later: np.ndarray, blocks: np.ndarray, odds: np.ndarray
+    remaining: int, pinned: int, weights: Array, later: Array, blocks: Array, odds: Array
 ) -> tuple[int, float, float]:
     """List the blocks, and their odds against the best. Return their number, its log weight, and the sum."""
     free = remaining ^ pinned
@@ -72,9 +72,7 @@ def _weigh_moves(
 
 
 @kernel(fastmath=VECTORISED)
-def sum_moves(
-    sets: np.ndarray, pinned: np.ndarray, weights: np.ndarray, later: np.ndarray, most: int
-) -> np.ndarray:
+def sum_moves(sets: Array, pinned: Array, weights: Array, later: Array, most: int) -> Array:
     """For each set, the log of the total weight of its moves, of which none has more than `most`."""
     blocks, odds, sums = np.empty(most, np.int32), np.empty(most), np.empty(len(sets))
     for index in range(len(sets)):
@@ -85,8 +83,8 @@ def sum_moves(
 
 @kernel(fastmath=VECTORISED)
 def list_moves(
-    sets: np.ndarray, pinned: np.ndarray, weights: np.ndarray, later: np.ndarray, reach: np.ndarray, room: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    sets: Array, pinned: Array, weights: Array, later: Array, reach: Array, room: int
+) -> tuple[Array, Array, Array]:
     """Each move's set, its block, and its probability given the set. The set's own is in `reach`."""
     sources, blocks, chances = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
     kept = 0
@@ -105,13 +103,8 @@ def list_moves(
 
 @kernel(fastmath=VECTORISED)
 def choose_moves(
-    sets: np.ndarray,
-    pinned: np.ndarray,
-    weights: np.ndarray,
-    later: np.ndarray,
-    most: int,
-    uniforms: np.ndarray,
-) -> np.ndarray:
+    sets: Array, pinned: Array, weights: Array, later: Array, most: int, uniforms: Array
+) -> Array:
     """Draw one block from each set. Equal sets in a row share the work."""
     blocks, odds, chosen = np.empty(most, np.int32), np.empty(most), np.empty(len(sets), np.int32)
     count = 0
@@ -125,7 +118,7 @@ def choose_moves(
 
 
 @kernel
-def paint(z: np.ndarray, blocks: np.ndarray, labels: np.ndarray) -> None:
+def paint(z: Array, blocks: Array, labels: Array) -> None:
     """In each draw, give the block's items the label."""
     for draw in range(len(z)):
         for item in range(z.shape[1]):
@@ -133,9 +126,7 @@ def paint(z: np.ndarray, blocks: np.ndarray, labels: np.ndarray) -> None:
 
 
 @kernel
-def carry_mass(
-    moves: tuple[np.ndarray, np.ndarray, np.ndarray], reach: np.ndarray, onward: np.ndarray, law: np.ndarray
-) -> None:
+def carry_mass(moves: tuple[Array, Array, Array], reach: Array, onward: Array, law: Array) -> None:
     """Add each move's probability to that of the set that it leaves, and to the `law` of its block."""
     sources, blocks, chances = moves
     for move in range(len(sources)):
@@ -146,12 +137,7 @@ def carry_mass(
 
 @kernel(fastmath=VECTORISED)
 def carry_sums(
-    moves: tuple[np.ndarray, np.ndarray, np.ndarray],
-    reach: np.ndarray,
-    terms: np.ndarray,
-    sums: np.ndarray,
-    onward: np.ndarray,
-    squares: np.ndarray,
+    moves: tuple[Array, Array, Array], reach: Array, terms: Array, sums: Array, onward: Array, squares: Array
 ) -> None:
     """Add the blocks' `terms` to running sums, one per column, and update the sums' expected `squares`.
 
@@ -172,14 +158,14 @@ def carry_sums(
 
 @kernel
 def carry_sizes(
-    moves: tuple[np.ndarray, np.ndarray, np.ndarray],
-    sizes: np.ndarray,
-    firsts: np.ndarray,
-    extended: np.ndarray,
-    law: np.ndarray,
-    starts: np.ndarray,
-    onward: np.ndarray,
-    onward_starts: np.ndarray,
+    moves: tuple[Array, Array, Array],
+    sizes: Array,
+    firsts: Array,
+    extended: Array,
+    law: Array,
+    starts: Array,
+    onward: Array,
+    onward_starts: Array,
 ) -> None:
     """Carry the joint law of the set that remains and the history of block sizes that led to it.
 
@@ -198,12 +184,12 @@ def carry_sizes(
 
 @kernel
 def block_terms(
-    law: np.ndarray,
+    law: Array,
     alpha: float,
     prior: WordPrior,
     centre: float,
-    counts: tuple[np.ndarray, np.ndarray, np.ndarray],
-    terms: np.ndarray,
+    counts: tuple[Array, Array, Array],
+    terms: Array,
 ) -> tuple[float, float]:
     """Fill `terms` with each block's u of `topic_terms`, and return the expectations of u and h."""
     votes, hits, tokens = counts
@@ -219,7 +205,7 @@ def block_terms(
 
 @kernel
 def own_block_moments(
-    law: np.ndarray, item: int, prior: WordPrior, hits: np.ndarray, tokens: np.ndarray
+    law: Array, item: int, prior: WordPrior, hits: Array, tokens: Array
 ) -> tuple[float, float]:
     """Mean and variance of a word's probability in the topic that holds `item`."""
     pooled = (0.0, 0.0, 0.0)

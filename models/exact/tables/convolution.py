@@ -11,9 +11,9 @@ import numpy as np
 from bentcoin.models.exact.arithmetic import VECTORISED, exp_negative, first_above
 from bentcoin.models.exact.moments import NEGLIGIBLE, WordPrior, pool, topic_terms, word_moments
 from bentcoin.models.exact.tables.lanes import LANES, add_lines
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 
-type Pair = tuple[np.ndarray, np.ndarray]
+type Pair = tuple[Array, Array]
 
 LOG_ZERO = -1e300  # finite, so that differences of logarithms are never NaN
 
@@ -21,16 +21,16 @@ LOG_ZERO = -1e300  # finite, so that differences of logarithms are never NaN
 class Step(NamedTuple):
     """The shapes of one convolution, each with one entry per row, and the numbering of splits."""
 
-    before: np.ndarray  # tokens in the source table
-    source: np.ndarray
-    column: np.ndarray
-    target: np.ndarray
-    partials: np.ndarray
-    ranks: np.ndarray
+    before: Array  # tokens in the source table
+    source: Array
+    column: Array
+    target: Array
+    partials: Array
+    ranks: Array
 
 
 @kernel(inline="always")
-def _origins(step: Step, rows: int, index: int, found: np.ndarray) -> int:
+def _origins(step: Step, rows: int, index: int, found: Array) -> int:
     """Count the ways to reach a target `index` over the first `rows` axes.
 
     `found[0]` receives their source indices and `found[1]` their splits; the rest is scratch space.
@@ -72,7 +72,7 @@ def _run(step: Step, start: int, split: int) -> tuple[int, int]:
 
 
 @kernel(fastmath=VECTORISED)
-def convolve(step: Step, weights: np.ndarray, tables: Pair, part: Pair) -> None:
+def convolve(step: Step, weights: Array, tables: Pair, part: Pair) -> None:
     """Add a part of the terms to the target: those of some of its lines, and some splits of the last row."""
     (source, target), (lines, splits) = tables, part
     found = np.empty((4, len(weights)), np.int64)
@@ -96,7 +96,7 @@ def convolve(step: Step, weights: np.ndarray, tables: Pair, part: Pair) -> None:
 
 
 @kernel(fastmath=VECTORISED)
-def convolve_logs(step: Step, weights: np.ndarray, tables: Pair, part: Pair) -> None:
+def convolve_logs(step: Step, weights: Array, tables: Pair, part: Pair) -> None:
     """`convolve` on logarithms: find each entry's largest term, then add up the terms relative to it."""
     (source, target), (lines, splits) = tables, part
     found = np.empty((4, len(weights)), np.int64)
@@ -127,9 +127,7 @@ def convolve_logs(step: Step, weights: np.ndarray, tables: Pair, part: Pair) -> 
 
 
 @kernel(fastmath=VECTORISED)
-def step_back(
-    step: Step, weights: np.ndarray, source: np.ndarray, logs: bool, states: np.ndarray, uniforms: np.ndarray
-) -> Pair:
+def step_back(step: Step, weights: Array, source: Array, logs: bool, states: Array, uniforms: Array) -> Pair:
     """For each target state, draw its source state and the column's split. Equal neighbours share work."""
     found, odds = np.empty((4, len(weights)), np.int64), np.empty(len(weights))
     origins, splits = np.empty_like(states), np.empty_like(states)
@@ -151,7 +149,7 @@ def step_back(
 
 
 @kernel
-def deal(z: np.ndarray, first: int, counts: np.ndarray, splits: np.ndarray, rng: np.random.Generator) -> None:
+def deal(z: Array, first: int, counts: Array, splits: Array, rng: np.random.Generator) -> None:
     """Label one cell's tokens, from `first` on, with each draw's split in a uniformly random order."""
     for draw in range(len(z)):
         dealt = 0
@@ -164,9 +162,7 @@ def deal(z: np.ndarray, first: int, counts: np.ndarray, splits: np.ndarray, rng:
 
 
 @kernel(fastmath=VECTORISED)
-def add_margin(
-    table: np.ndarray, closing: np.ndarray, logs: bool, others: np.ndarray, law: np.ndarray
-) -> None:
+def add_margin(table: Array, closing: Array, logs: bool, others: Array, law: Array) -> None:
     """Add the posterior probabilities to `law[split of the other rows together, split of one row]`.
 
     The tables' axes are the rows before that one, the row itself, and the rows after it.
@@ -182,11 +178,11 @@ def add_margin(
 @kernel(fastmath=VECTORISED)
 def pool_next_word(
     pooled: tuple[float, float, float],
-    law: np.ndarray,
+    law: Array,
     splits: Pair,
-    votes: np.ndarray,
-    hits: np.ndarray,
-    alpha: np.ndarray,
+    votes: Array,
+    hits: Array,
+    alpha: Array,
     prior: WordPrior,
 ) -> tuple[float, float, float]:
     """Pool the moments of Σ_k theta[d, k] phi[k, w] over the `law` of `add_margin`.

@@ -44,9 +44,7 @@ class Forward:
     def weights(self, column: int) -> np.ndarray:
         """For each way to split the column's cells, its probability under the column's own Pólya urn."""
         cells, prior = self.cells[column].tolist(), self.column_priors[column]
-        orders = (
-            gammaln(cell + 1) - gammaln(self.splits.counts(cell) + 1).sum(axis=1) for cell in cells if cell
-        )
+        orders = (gammaln(n + 1) - gammaln(self.splits.counts(n) + 1).sum(axis=1) for n in cells if n)
         urn = self._log_factor(prior, sum(cells)) - log_rising(prior.sum(), sum(cells))
         weights = outer_sum(orders) + urn[self.splits.totals(cells)]
         return weights if self.logs else np.exp(weights)
@@ -69,9 +67,8 @@ class Forward:
             terms, target.size, step.target[0], len(after), self.splits.topics
         )
         if mirror:
-            lines = lines.reshape(step.target[0], -1)[
-                (np.diff(self.splits.counts(after[0])) >= 0).all(axis=1)
-            ]
+            ordered = (np.diff(self.splits.counts(after[0])) >= 0).all(axis=1)
+            lines = lines.reshape(step.target[0], -1)[ordered]
             lines = lines.ravel()
         convolve = convolution.convolve_logs if self.logs else convolution.convolve
         splits = np.flatnonzero((weights > self.zero).any(axis=0))

@@ -52,9 +52,8 @@ def _add_lines(
         new = builder.select(inside, builder.fadd(old, builder.load(total)), old)
         builder.store(new, address(target, at), align=8)
 
-    return types.void(
-        target, types.intp, types.intp, source, types.intp, starts, scales, types.intp
-    ), generate
+    index = types.intp
+    return types.void(target, index, index, source, index, starts, scales, index), generate
 
 
 add_lines: Any = intrinsic(_add_lines)

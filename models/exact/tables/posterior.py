@@ -119,9 +119,8 @@ class Tables(Forward):
         ids = (self.layout.columns[:, None], self.layout.rows)
         words, documents = ids if self.layout.by_word else ids[::-1]
         width = np.int64(self.data.shape[1])
-        return (self.data.token_documents * width + self.data.token_words).searchsorted(
-            documents * width + words
-        )
+        cells = self.data.token_documents * width + self.data.token_words
+        return cells.searchsorted(documents * width + words)
 
     def next_word(self, cells: np.ndarray) -> np.ndarray:
         """For each (document, word): mean and variance of Σ_k theta[document, k] phi[k, word].

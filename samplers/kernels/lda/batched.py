@@ -14,7 +14,7 @@ import numpy as np
 from numba.extending import overload
 
 from bentcoin.models import Counts
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.lda import dense, sparse
 from bentcoin.samplers.kernels.lda.search import at, inlined
 from bentcoin.samplers.kernels.lda.workspace import (
@@ -67,7 +67,7 @@ def _set_floor(table: Any, workspace: SweepWorkspace, topic: int) -> None:
 
 
 @inlined
-def _open(table: Any, workspace: SweepWorkspace, row: int, z: np.ndarray, start: int, end: int) -> None:
+def _open(table: Any, workspace: SweepWorkspace, row: int, z: Array, start: int, end: int) -> None:
     """Open a document: count its topics into a row of the workspace."""
     workspace.cursor[row], workspace.end[row], first = start, end, row * width(table)
     for topic in range(width(table)):
@@ -97,14 +97,7 @@ def _rejects(workspace: SweepWorkspace, topic: int, bits: int) -> bool:
 
 
 @kernel(_nrt=False)
-def _sweep(
-    z: np.ndarray,
-    starts: np.ndarray,
-    words: np.ndarray,
-    table: Any,
-    workspace: SweepWorkspace,
-    rng: np.ndarray,
-) -> None:
+def _sweep(z: Array, starts: Array, words: Array, table: Any, workspace: SweepWorkspace, rng: Array) -> None:
     for topic in range(workspace.floor.size):
         _set_floor(table, workspace, topic)
     for word in range(workspace.stamp.size):
@@ -157,13 +150,13 @@ def _sweep(
 
 @kernel(_nrt=False)
 def _run(
-    z: np.ndarray,
-    starts: np.ndarray,
-    words: np.ndarray,
+    z: Array,
+    starts: Array,
+    words: Array,
     table: Any,
     workspace: SweepWorkspace,
-    rng: np.ndarray,
-    trace: np.ndarray,
+    rng: Array,
+    trace: Array,
     thin: int,
 ) -> None:
     for token in range(z.size):
@@ -177,15 +170,15 @@ def _run(
 
 
 def sweep(
-    layout: Any,
+    layout: type[dense.Rows | sparse.Lists],
     data: Counts,
-    z: np.ndarray,
-    alpha: np.ndarray,
-    beta: np.ndarray,
-    rng: np.ndarray,
-    trace: np.ndarray,
+    z: Array,
+    alpha: Array,
+    beta: Array,
+    rng: Array,
+    trace: Array,
     thin: int,
 ) -> None:
-    """Fill each row of `trace` with `z` after `thin` more sweeps. `layout` is `Rows` or `Lists`."""
+    """Fill each row of `trace` with `z` after `thin` more sweeps."""
     table, workspace = layout.empty(data, alpha.size), SweepWorkspace.empty(alpha, beta, z.size)
     _run(z, data.token_starts, data.token_words, table, workspace, rng, trace, thin)

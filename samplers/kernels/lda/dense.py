@@ -5,19 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bentcoin.models import Counts
+from bentcoin.samplers.kernels import vectors
 from bentcoin.samplers.kernels.lda.search import FIRST, at, inlined, search
 from bentcoin.samplers.kernels.lda.workspace import MOST_OPEN, SweepWorkspace
-from bentcoin.samplers.kernels.vectors import (
-    LANES,
-    aligned_zeros,
-    last_lane,
-    load,
-    padded,
-    prefetch,
-    running_sums,
-    splat,
-    store,
-)
+from bentcoin.samplers.kernels.vectors import LANES, aligned_zeros, load, padded, splat, store
 
 
 class Rows(NamedTuple):
@@ -58,7 +49,7 @@ def foresee(table: Rows, word: int) -> None:
     """Fetch a row ahead of its use."""
     place = 0
     while place < width(table):
-        prefetch(table.word_topic, word * width(table) + place)
+        vectors.prefetch(table.word_topic, word * width(table) + place)
         place += 2 * LANES
 
 
@@ -86,13 +77,12 @@ def propose(
     lanes, beta = splat(0), splat(workspace.beta[at(word)])
     for place in range(0, width(table), LANES):
         document = load(workspace.document_topic, row * width(table) + place) + load(workspace.alpha, place)
-        lanes += (
-            document
-            * load(workspace.inverse, place)
-            * (load(table.word_topic, word * width(table) + place) + beta)
-        )
+        counts = load(table.word_topic, word * width(table) + place)
+        lanes += document * load(workspace.inverse, place) * (counts + beta)
         store(workspace.sums, FIRST + place, lanes)
-    return search(workspace.sums, width(table), lanes, uniform * last_lane(running_sums(lanes))), 0
+    return search(
+        workspace.sums, width(table), lanes, uniform * vectors.last_lane(vectors.running_sums(lanes))
+    ), 0
 
 
 @inlined

@@ -9,22 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bentcoin.models import Counts
-from bentcoin.models.jit import kernel
+from bentcoin.models.jit import Array, kernel
+from bentcoin.samplers.kernels import vectors
 from bentcoin.samplers.kernels.lda.search import FIRST, at, inlined, search
 from bentcoin.samplers.kernels.lda.workspace import SweepWorkspace
-from bentcoin.samplers.kernels.vectors import (
-    LANES,
-    aligned_zeros,
-    last_lane,
-    load,
-    look_up,
-    padded,
-    prefetch,
-    running_sums,
-    splat,
-    store,
-    total,
-)
+from bentcoin.samplers.kernels.vectors import LANES, aligned_zeros, load, padded, splat, store
 
 OPEN = 6  # with more documents open, their long rows would not stay in the first-level cache
 
@@ -32,16 +21,16 @@ OPEN = 6  # with more documents open, their long rows would not stay in the firs
 class Lists(NamedTuple):
     """Word w has `used[w]` slots from `first[w]` on, each a topic with its count. A count may be zero."""
 
-    first: np.ndarray
-    used: np.ndarray
-    topic: np.ndarray
-    count_in: np.ndarray
-    token_slot: np.ndarray
-    by_word: np.ndarray  # the tokens, grouped by word
-    word_starts: np.ndarray
-    topic_slot: np.ndarray  # scratch, for one word at a time
-    factors: np.ndarray  # for each open document, (n_dk + alpha) inverse[k]
-    factor_sums: np.ndarray
+    first: Array
+    used: Array
+    topic: Array
+    count_in: Array
+    token_slot: Array
+    by_word: Array  # the tokens, grouped by word
+    word_starts: Array
+    topic_slot: Array  # scratch, for one word at a time
+    factors: Array  # for each open document, (n_dk + alpha) inverse[k]
+    factor_sums: Array
     width: int
 
     @classmethod
@@ -52,21 +41,13 @@ class Lists(NamedTuple):
         dtype = np.uint16 if data.word_totals.max() < 2**16 else np.int32
         slots = aligned_zeros(first[-1], np.uint16), aligned_zeros(first[-1], dtype)
         tokens = np.empty(data.tokens, np.uint16), _grouped(data.token_words, word_starts)
-        return cls(
-            first,
-            np.zeros(data.shape[1], np.int32),
-            *slots,
-            *tokens,
-            word_starts,
-            np.full(topics, -1),
-            aligned_zeros(OPEN * padded(topics), np.float32),
-            np.zeros(OPEN),
-            padded(topics),
-        )
+        used, factors = np.zeros(data.shape[1], np.int32), aligned_zeros(OPEN * padded(topics), np.float32)
+        scratch = np.full(topics, -1), factors, np.zeros(OPEN)
+        return cls(first, used, *slots, *tokens, word_starts, *scratch, padded(topics))
 
 
 @kernel
-def _grouped(words: np.ndarray, word_starts: np.ndarray) -> np.ndarray:
+def _grouped(words: Array, word_starts: Array) -> Array:
     places, tokens = word_starts.copy(), np.empty(words.size, np.uint32)
     for token in range(words.size):
         tokens[at(places[at(words[token])])] = token
@@ -87,7 +68,7 @@ def rows(table: Lists) -> int:
 
 
 @inlined
-def prepare(table: Lists, z: np.ndarray, words: np.ndarray, fresh: bool) -> None:
+def prepare(table: Lists, z: Array, words: Array, fresh: bool) -> None:
     """Write the lists anew before each sweep. That drops empty slots, and makes them depend on `z` alone."""
     for word in range(table.used.size):
         first, used = table.first[word], 0
@@ -111,8 +92,8 @@ def prepare(table: Lists, z: np.ndarray, words: np.ndarray, fresh: bool) -> None
 def foresee(table: Lists, word: int) -> None:
     """Fetch the start of a list ahead of its use."""
     for place in (0, 2 * LANES):
-        prefetch(table.topic, table.first[at(word)] + place)
-        prefetch(table.count_in, table.first[at(word)] + place)
+        vectors.prefetch(table.topic, table.first[at(word)] + place)
+        vectors.prefetch(table.count_in, table.first[at(word)] + place)
 
 
 @inlined
@@ -131,16 +112,15 @@ def opened(table: Lists, workspace: SweepWorkspace, row: int) -> None:
         )
         store(table.factors, first + place, factors)
         lanes += factors
-    table.factor_sums[row] = total(lanes)
+    table.factor_sums[row] = vectors.total(lanes)
 
 
 @inlined
 def changed(table: Lists, workspace: SweepWorkspace, row: int, topic: int) -> None:
     """Derive one factor again."""
     place = at(row * table.width + topic)
-    factor = (np.float32(workspace.document_topic[place]) + workspace.alpha[at(topic)]) * workspace.inverse[
-        at(topic)
-    ]
+    document = np.float32(workspace.document_topic[place]) + workspace.alpha[at(topic)]
+    factor = document * workspace.inverse[at(topic)]
     table.factor_sums[at(row)] += np.float64(factor) - np.float64(table.factors[place])
     table.factors[place] = factor
 
@@ -155,13 +135,12 @@ def propose(
     """
     first, factors, lanes, place = table.first[at(word)], row * table.width, splat(0), 0
     while place < table.used[at(word)]:
-        lanes += look_up(table.factors, factors, table.topic, first + place) * load(
-            table.count_in, first + place
-        )
+        counts = load(table.count_in, first + place)
+        lanes += vectors.look_up(table.factors, factors, table.topic, first + place) * counts
         store(workspace.sums, FIRST + place, lanes)
         place += LANES
     smoothing = workspace.beta[at(word)] * np.float32(table.factor_sums[at(row)])
-    threshold = uniform * (smoothing + last_lane(running_sums(lanes)))
+    threshold = uniform * (smoothing + vectors.last_lane(vectors.running_sums(lanes)))
     if threshold >= smoothing:
         slot = search(workspace.sums, place, lanes, threshold - smoothing)
         return (table.topic[at(first + slot)] if slot >= 0 else -1), slot

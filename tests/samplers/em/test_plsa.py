@@ -9,7 +9,7 @@ from scipy.special import xlogy
 
 from bentcoin.models import PLSA, Counts
 from bentcoin.samplers.em import maximise
-from bentcoin.samplers.kernels.plsa import PLSAEM, weighted_log_sum
+from bentcoin.samplers.kernels.plsa import FastPLSAEM, weighted_log_sum
 
 tables = arrays(int, array_shapes(min_dims=2, max_dims=2, max_side=11), elements=st.integers(0, 5)).filter(
     np.any
@@ -22,7 +22,7 @@ def joint(parameters):
 
 @given(tables, st.integers(1, 19))
 def test_a_step_is_the_lectures_step(table, topics):
-    model, data, em = PLSA(topics), Counts(table), PLSAEM()
+    model, data, em = PLSA(topics), Counts(table), FastPLSAEM()
     state = em.init(model, data, np.random.default_rng(0))
     before = joint(em.parameters(model, data, state))
     expected = table[..., None] * before / before.sum(axis=2, keepdims=True)
@@ -50,7 +50,7 @@ def test_entries_reach_zero_and_the_likelihood_never_falls(topics):
 
 
 def test_no_entry_turns_denormal():
-    model, data, em = PLSA(3), Counts([[4, 0, 1], [0, 4, 1]]), PLSAEM()
+    model, data, em = PLSA(3), Counts([[4, 0, 1], [0, 4, 1]]), FastPLSAEM()
     state = em.init(model, data, np.random.default_rng(0))
     em.advance(model, data, state, 5000)
     assert min(values[values > 0].min(initial=1) for values in state.values()) > 1e-100

@@ -6,8 +6,8 @@ import pytest
 
 from bentcoin.models import LDA, PLSA, InputError, Mixture
 from bentcoin.samplers.em import maximise, restarts
-from bentcoin.samplers.kernels.plsa import PLSAEM
-from bentcoin.samplers.running import chains as runner
+from bentcoin.samplers.kernels.plsa import FastPLSAEM
+from bentcoin.samplers.running import workers
 
 TABLE = np.random.default_rng(0).poisson(1, (10, 12))
 
@@ -22,7 +22,7 @@ class Copying(Executor):
 @pytest.mark.parametrize("model", [PLSA(3), Mixture(3)])
 def test_results_depend_on_the_seed_alone(model, monkeypatch):
     first, other = maximise(model, TABLE, jobs=4), maximise(model, TABLE, seed=1)
-    monkeypatch.setattr(runner, "STRETCH_SECONDS", 0)
+    monkeypatch.setattr(workers, "STRETCH_SECONDS", 0)
     again = maximise(model, TABLE, restarts=2, executor=Copying())
     for restart in range(2):
         np.testing.assert_array_equal(again.traces[restart], first.traces[restart])
@@ -48,7 +48,7 @@ def test_given_iterations_are_kept_to(iterations, converged):
 
 @pytest.mark.parametrize("shortfall", [lambda t: 0.999**t, lambda t: 1 / t**2, lambda t: 1e-3 / t])
 def test_a_run_stops_when_what_is_left_is_within_the_tolerance(shortfall):
-    class Scripted(PLSAEM):
+    class Scripted(FastPLSAEM):
         def advance(self, model, data, state, iterations):
             state["done"] = state.get("done", 0) + iterations
             return -shortfall(state["done"] - np.arange(iterations)[::-1])

@@ -1,13 +1,14 @@
-"""Posterior means and credible intervals of probabilities."""
+"""Fitted topics and proportions: posterior means with credible intervals, or a point estimate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import betaincinv
 
+from bentcoin.analysis.perplexity import FittedTopics
 from bentcoin.analysis.topics.records import TAILS
 
 
@@ -48,7 +49,51 @@ class Marginals:
         uncertain = (variance > 1e-14 * mean**2 + 1e-300) & (widest > 0)
         size = np.maximum(widest[uncertain] / variance[uncertain] - 1, 1e-10)
         lower, upper = mean.copy(), mean.copy()
-        lower[uncertain], upper[uncertain] = beta_interval(
-            mean[uncertain] * size, (1 - mean[uncertain]) * size
-        )
+        centre = mean[uncertain]
+        lower[uncertain], upper[uncertain] = beta_interval(centre * size, (1 - centre) * size)
         return lower, upper
+
+
+class CountedState(NamedTuple):
+    """One state of a chain: its counts by topic × document and by topic × word, and its priors."""
+
+    groups: sparse.csr_array
+    words: sparse.csr_array
+    alpha: np.ndarray
+    beta: np.ndarray
+
+    def fitted(self) -> FittedTopics:
+        """The posterior means given this state."""
+        phi, weights = self.words.toarray() + self.beta, self.groups.sum(axis=1) + self.alpha
+        return FittedTopics(phi / phi.sum(axis=1, keepdims=True), self.alpha, weights / weights.sum())
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Topics × words and documents × topics, with what new documents need beside them."""
+
+    phi: Marginals
+    theta: Marginals  # where each document has one topic, the probability of each
+    fitted: FittedTopics
+    last_states: Sequence[CountedState] = ()
+
+    @classmethod
+    def of_point(cls, phi: np.ndarray, theta: np.ndarray, weights: np.ndarray) -> Self:
+        """EM's estimate."""
+        return cls(Marginals(phi), Marginals(theta), FittedTopics(phi, weights, weights))
+
+    @classmethod
+    def of_states(
+        cls, chains: Sequence[Sequence[CountedState]], shown: Sequence[int], membership: np.ndarray | None
+    ) -> Self:
+        """The average over the states of the aligned chains that are `shown`."""
+        groups, words, alpha, beta = zip(*(state for chain in shown for state in chains[chain]), strict=True)
+        theta = Marginals.of_dirichlets([table.T.tocsr() for table in groups], np.array(alpha))
+        phi = Marginals.of_dirichlets(words, np.array(beta))
+        fitted = FittedTopics(phi.mean, np.mean(alpha, axis=0), theta.mean.mean(axis=0))
+        theta = theta if membership is None else Marginals(membership)
+        return cls(phi, theta, fitted, [chain[-1] for chain in chains])
+
+    def by_chain(self) -> list[FittedTopics]:
+        """What held-out scores rest on: each chain's means given its last state, or EM's estimate."""
+        return [state.fitted() for state in self.last_states] or [self.fitted]

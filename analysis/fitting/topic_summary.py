@@ -7,32 +7,31 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
+from bentcoin.analysis.fitting.records import Convergence
+from bentcoin.analysis.fitting.request import FitRequest
+from bentcoin.analysis.fitting.result import Fit
 from bentcoin.analysis.fitting.topic_chains import FinishedChains, is_determined
-from bentcoin.analysis.fitting.traces import per_document
 from bentcoin.analysis.fitting.variables import estimate
 from bentcoin.analysis.topics import stored
 from bentcoin.analysis.topics.alignment import pair, similarity, undo_switching
+from bentcoin.analysis.topics.estimates import CountedState, Estimates
 from bentcoin.analysis.topics.explorer import RECURS_FROM, Explorer, is_empty, recurrence
-from bentcoin.analysis.topics.records import Convergence
-from bentcoin.models import Counts
+from bentcoin.models import Counts, TopicModel
 from bentcoin.models.core.distributions import draw_dirichlet
-from bentcoin.models.core.topic_model import TopicModel
 from bentcoin.models.jit import kernel
-from bentcoin.samplers import mixture
-from bentcoin.samplers.kernels.topic_gibbs import TopicGibbs
-from bentcoin.samplers.running.workers import generator
+from bentcoin.samplers import Stream, generator, mixture
+from bentcoin.samplers.kernels.topic_gibbs import Corpus, corpus, count_tables, per_document
 
 STORED_CELLS = 16_000_000  # non-zero cells of all stored count tables, at 8 bytes or fewer each
 
 
-def summarise(
-    sampler: TopicGibbs, model: TopicModel, data: Counts, run: FinishedChains, seed: int
-) -> dict[str, Any]:
-    """The fields of `Fit`. Every chain's `z` is relabelled in place, to the one numbering."""
+def summarise(request: FitRequest[TopicModel], run: FinishedChains) -> Fit:
+    """Every chain's `z` is relabelled in place, to the one numbering."""
+    model, data = request.model, request.data
     kinds = np.array(model.alpha) if model.labelled else None
     for chain in run.z:
         undo_switching(chain, model.topics, kinds)
-    states, groups, words = _count(sampler, model, data, run)
+    states, groups, words = _count(model, data, run)
     best = int(run.series["log_joint"][1].mean(axis=1).argmax())
     partners, matches = _match_chains(words, best, kinds)
     filled = ~is_empty(np.mean([table.sum(axis=1) for table in words[best]], axis=0))
@@ -44,35 +43,41 @@ def summarise(
         run.z[chain] = np.argsort(old).astype(run.z.dtype)[run.z[chain]]
         for tables in (groups, words):
             tables[chain] = [table[old] for table in tables[chain]]
-    tree = _tree(model, data, run, seed)
-    for name, tables in {"topic_document_counts": groups, "topic_word_counts": words}.items():
+    tree, membership = _tree(model, data, run, request.seed), None
+    for name, tables in zip(stored.TABLE_GROUPS, (groups, words), strict=True):
         tree[name] = stored.pack(tables, run.kept[states])
     if whole := per_document(model, data):
-        probability = ("document", "topic"), _membership(model, data, run, shown, states)
-        tree["membership"] = xr.Dataset(
-            {"probability": probability}, {"topic": np.arange(1, model.topics + 1)}
+        membership, topics = (
+            _membership(model, data, run, shown, states),
+            {"topic": np.arange(1, model.topics + 1)},
         )
+        tree["membership"] = xr.Dataset({"probability": (("document", "topic"), membership)}, topics)
+    counted = [
+        [
+            CountedState(g, w, *_priors(model, data, run, chain, state))
+            for state, g, w in zip(states, groups[chain], words[chain], strict=True)
+        ]
+        for chain in range(len(run.z))
+    ]
 
     def token_topics(row: int, offsets: np.ndarray, words: np.ndarray) -> Any:
         return run.z[best, -1, row if whole else data.token_starts[row] + offsets]
 
-    estimates = stored.Estimates.read(tree, shown)
-    fields = Explorer(data, estimates, topic_word[order], matches[:, order], token_topics).fields()
-    return fields | {
-        "convergence": _conclude(model, run.convergence, fields["topics"], shown),
-        "variables": [estimate(name, run.series[name][1]) for name in model.unknown_priors],
-        "shown_chains": [chain + 1 for chain in shown],
-        "draws": tree,
-    }
+    estimates = Estimates.of_states(counted, shown, membership)
+    explorer = Explorer(data, estimates, topic_word[order], matches[:, order], token_topics)
+    convergence = _conclude(model, run.convergence, explorer.topics, shown)
+    priors = [estimate(name, run.series[name][1]) for name in model.unknown_priors]
+    result = Fit(
+        run=request.run, method="mcmc", model=model, convergence=convergence, variables=priors, draws=tree
+    )
+    return result.with_topics(explorer, shown)
 
 
-def _count(
-    sampler: TopicGibbs, model: TopicModel, data: Counts, run: FinishedChains
-) -> tuple[np.ndarray, list, list]:
+def _count(model: TopicModel, data: Counts, run: FinishedChains) -> tuple[np.ndarray, list, list]:
     """The latest states whose tables fit in `STORED_CELLS`, and each chain's two tables in them, by topic."""
 
     def tables(z: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
-        group_topic, topic_word = sampler.tables(model, data, {"z": z.astype(np.int16)})
+        group_topic, topic_word = count_tables(model, data, z)
         return _sparse(group_topic).T.tocsr(), _sparse(topic_word)
 
     by_state: list[list] = []
@@ -136,20 +141,18 @@ def _tree(model: TopicModel, data: Counts, run: FinishedChains, seed: int) -> xr
     last |= {name: (("chain",), run.series[name][1][:, -1]) for name in model.unknown_priors}
     priors = zip(("alpha", "beta"), ("topic", "word"), _priors(model, data, run, 0, 0), strict=True)
     known = {name: (dim, values) for name, dim, values in priors if name not in model.unknown_priors}
-    return xr.DataTree.from_dict(
-        {
-            "posterior": xr.Dataset(posterior, coords),
-            "last_state": xr.Dataset(last, {"chain": coords["chain"]}),
-            "constant_data": stored.constants(data, model.topics, **known),
-        }
-    )
+    tree = xr.DataTree.from_dict({"posterior": xr.Dataset(posterior, coords)})
+    tree["last_state"] = xr.Dataset(last, {"chain": coords["chain"]})
+    tree["constant_data"] = stored.constants(data, model.topics, **known)
+    return tree
 
 
 def _draw_parameters(
     model: TopicModel, data: Counts, run: FinishedChains, chain: int, seed: int
 ) -> list[np.ndarray]:
     """`theta` and `phi` given each of a chain's draws."""
-    rng, priors = generator(seed, chain, 1), _priors(model, data, run, chain, slice(None))
+    rng = generator(seed, chain, Stream.STORED_PARAMETERS)
+    priors = _priors(model, data, run, chain, slice(None))
     return [
         draw_dirichlet(table + (prior[..., None, :] if table.ndim == 3 else prior), rng)
         for table, prior in zip(model.tables(data, run.z[chain].astype(np.intp)), priors, strict=True)
@@ -158,7 +161,7 @@ def _draw_parameters(
 
 @kernel
 def _add_conditionals(
-    z: np.ndarray, cells: mixture.Corpus, alpha: np.ndarray, beta: np.ndarray, total: np.ndarray
+    z: np.ndarray, cells: Corpus, alpha: np.ndarray, beta: np.ndarray, total: np.ndarray
 ) -> None:
     tables, weights, beta_sum = mixture.empty_tables(alpha.size, beta.size), np.empty(alpha.size), beta.sum()
     for document in range(z.size):
@@ -176,7 +179,7 @@ def _membership(
     model: TopicModel, data: Counts, run: FinishedChains, chains: list[int], states: np.ndarray
 ) -> np.ndarray:
     """Each document's probability of each topic: the mean of its conditional given the other documents."""
-    total, cells = np.zeros((data.shape[0], model.topics)), mixture.corpus(data)
+    total, cells = np.zeros((data.shape[0], model.topics)), corpus(data)
     for chain in chains:
         for state in states:
             alpha, beta = _priors(model, data, run, chain, state)
@@ -187,15 +190,11 @@ def _membership(
 def _conclude(model: TopicModel, convergence: Convergence, topics: list, shown: list[int]) -> Convergence:
     if is_determined(model):
         diagnosis = "With one topic every assignment is known, so the answer is exact."
-        return replace(
-            convergence, status="exact", stopped="exact", reason="Nothing varies.", diagnosis=diagnosis
-        )
+        reason = "Nothing varies."
+        return replace(convergence, status="exact", stopped="exact", reason=reason, diagnosis=diagnosis)
     if convergence.chains == 1:
         return convergence
-    source = (
-        "The topics shown pool the aligned chains."
-        if len(shown) > 1
-        else f"The topics shown are those of chain {shown[0] + 1}, the highest in mean log joint probability."
-    )
+    source = f"The topics shown are those of chain {shown[0] + 1}, the highest in mean log joint probability."
+    source = "The topics shown pool the aligned chains." if len(shown) > 1 else source
     sentences = convergence.diagnosis, recurrence(topics, convergence.chains, "chain"), source
     return replace(convergence, diagnosis=" ".join(filter(None, sentences)))

@@ -1,0 +1,44 @@
+"""The die: what is compared, and the audit's cases."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bentcoin.models.checks.watched_indices import frequent_and_rare
+from bentcoin.models.core.counts import Counts
+from bentcoin.models.core.distributions import beta_binomial_moments, beta_moments
+from bentcoin.models.protocol import Case, Draws, Quantity
+
+if TYPE_CHECKING:
+    from bentcoin.models.dirichlet_multinomial import DirichletMultinomial
+
+
+def quantities(model: "DirichletMultinomial", data: Counts) -> list[Quantity]:
+    """Frequent and rare words' probabilities and future counts, and the likelihood."""
+    posterior, n = model.posterior(data), model.horizon
+
+    def of_word(variable: str, w: int, name: str, moments: Any) -> Quantity:
+        exact = partial(moments, posterior[w], np.delete(posterior, w).sum())
+        return Quantity(name.format(data.vocabulary[w]), (variable,), lambda d: d[variable][:, w], exact)
+
+    def future_fit(draws: Draws) -> np.ndarray:
+        return np.einsum("nw,nw->n", draws["future"] / n - draws["p"], draws["p"])
+
+    future = partial(beta_binomial_moments, n)
+    return [
+        *(of_word("p", w, "p[{}]", beta_moments) for w in frequent_and_rare(posterior, 24)),
+        Quantity("log likelihood", ("p",), lambda d: model.log_likelihood(data, d)),
+        *(of_word("future", w, f"{{}} in the next {n}", future) for w in frequent_and_rare(posterior, 8)),
+        Quantity("future counts' excess fit to p", ("p", "future"), future_fit),
+    ]
+
+
+def audit_cases(model: "DirichletMultinomial") -> list[Case]:
+    """An unused word, an asymmetric prior, then counts that overflow short integers."""
+    die, rows = type(model), Counts([[1, 2, 0, 0], [0, 1, 3, 0]])
+    return [
+        Case("unused-word", die(2.5), Counts([4, 0, 1]), "The unused word must stay."),
+        Case("asymmetric", die((4.0, 0.6, 1.5, 2.5)), rows, "An asymmetric prior, and two rows."),
+        Case("many-throws", die(0.5), Counts([250_000, 70_000, 80_000]), "Large counts."),
+    ]

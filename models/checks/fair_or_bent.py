@@ -1,0 +1,66 @@
+"""Fair or bent: what is compared, and the audit's cases."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bentcoin.models.checks.watched_indices import spread
+from bentcoin.models.core.counts import Counts
+from bentcoin.models.core.distributions import event_moments
+from bentcoin.models.core.priors import Beta
+from bentcoin.models.protocol import Case, Draws, LargeCase, Quantity
+
+if TYPE_CHECKING:
+    from bentcoin.models.fair_or_bent import FairOrBent
+
+
+def quantities(model: "FairOrBent", data: Counts) -> list[Quantity]:
+    """Coins' indicators and biases, the number of fair coins, their share, and the likelihood."""
+    exact = cache(lambda: (model.probability_fair(data), *model.bias_moments(data)))
+
+    def of_coin(c: int) -> list[Quantity]:
+        fair, name = lambda: event_moments(exact()[0][c]), f"coin {data.documents[c]}"
+        return [
+            Quantity(f"{name} is fair", ("fair",), lambda d: d["fair"][:, c], fair, True),
+            Quantity(
+                f"bias of {name}", ("p",), lambda d: d["p"][:, c], lambda: (exact()[1][c], exact()[2][c])
+            ),
+        ]
+
+    def excess_share(d: Draws) -> np.ndarray:
+        return d["prior_fair"] - d["fair"].mean(axis=-1)
+
+    def mismatched(d: Draws) -> np.ndarray:
+        return ((d["fair"] == 1) & (d["p"] != 0.5)).any(axis=-1)
+
+    found = [quantity for c in spread(data.shape[0], 16) for quantity in of_coin(c)]
+    found.append(Quantity("log likelihood", ("p",), lambda d: model.log_likelihood(data, d)))
+    found.append(Quantity("a fair coin's p is not 0.5", ("fair", "p"), mismatched, lambda: (0.0, 0.0), True))
+    if data.shape[0] > 1:
+        found.append(Quantity("number of fair coins", ("fair",), lambda d: d["fair"].sum(axis=-1)))
+    if isinstance(model.prior_fair, Beta):
+        found.append(Quantity("share of fair coins", ("prior_fair",), lambda d: d["prior_fair"]))
+        found.append(Quantity("share less the bag's own", ("prior_fair", "fair"), excess_share))
+    return found
+
+
+def audit_cases(model: "FairOrBent") -> list[Case]:
+    """One coin, several coins, and a bag with an unknown share."""
+    bag, coins = type(model), Counts([[1, 6], [4, 3], [5, 0]])
+    return [
+        Case("one-coin", bag(0.6, 4.0, 1.5), Counts.from_tosses("THTTT"), "A lopsided prior on the bias."),
+        Case("three-coins", bag(0.7, 0.8, 2.0), coins, "Each bent coin has its own bias."),
+        Case("bag", bag(Beta(1.5, 0.8), 2.0, 1.2), coins, "The share of fair coins is unknown."),
+    ]
+
+
+def large_case(model: "FairOrBent") -> LargeCase:
+    """Many coins with the same tosses, which are independent under a known share."""
+    model, coins = type(model)(0.6, 1.0, 2.0), Counts(np.tile([0, 2], (150_000, 1)))
+    fair, bias = quantities(model, Counts([[0, 2]]))[:2]
+    each = [
+        Quantity("a coin is fair", ("fair",), lambda d: d["fair"], fair.exact),
+        Quantity("a coin's bias", ("p",), lambda d: d["p"], bias.exact),
+    ]
+    return LargeCase(Case("many-coins", model, coins, "150,000 coins that each show TT."), each)

@@ -1,0 +1,75 @@
+"""LDA: what is compared, and the audit's cases."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
+from bentcoin.models.checks.watched_indices import pairs, spread
+from bentcoin.models.core.counts import Counts
+from bentcoin.models.core.distributions import beta_binomial_moments, beta_moments
+from bentcoin.models.core.topic_model import count_pairs
+from bentcoin.models.protocol import Case, Draws, LargeCase, Quantity
+
+if TYPE_CHECKING:
+    from bentcoin.models.lda import LDA
+
+
+def quantities(model: "LDA", data: Counts) -> list[Quantity]:
+    """Documents' next-word probabilities and overlaps, beside what all topic models compare."""
+    cells = watched_cells(data, 12)
+    exact = batch(model, data, lambda sums: list(zip(*sums.next_word(np.array(cells)), strict=True)))
+
+    def next_word(index: int, d: int, w: int) -> Quantity:
+        def evaluate(draws: Draws) -> np.ndarray:
+            return np.einsum("nk,nk->n", draws["theta"][:, d], draws["phi"][:, :, w])
+
+        name = f"P(word {data.vocabulary[w]} next in document {data.documents[d]})"
+        return Quantity(name, ("theta", "phi"), evaluate, exact(index))
+
+    def overlap(d: int, e: int) -> Quantity:
+        name = f"topic overlap of documents {data.documents[d]} and {data.documents[e]}"
+        return Quantity(name, ("theta",), lambda s: np.einsum("nk,nk->n", s["theta"][:, d], s["theta"][:, e]))
+
+    def purity(draws: Draws) -> np.ndarray:
+        table = count_pairs(data.token_documents, draws["z"], (data.shape[0], model.topics))
+        return np.einsum("ndk,ndk->n", table, table) / max(np.square(data.lengths).sum(), 1)
+
+    documents = [*((d, d) for d in spread(data.shape[0], 2)), *pairs(data.shape[0], 3)]
+    return [
+        *(next_word(index, *cell) for index, cell in enumerate(cells)),
+        *(overlap(d, e) for d, e in documents),
+        Quantity("co-assignment within documents", ("z",), purity),
+        *shared_quantities(model, data, "tokens"),
+    ]
+
+
+def audit_cases(model: "LDA") -> list[Case]:
+    """Cases with alpha ≠ beta and K ≠ V ≠ D, so that swaps show. Unknown priors are kept."""
+    lda, four = type(model), Counts([[3, 0, 0], [0, 1, 0], [0, 0, 0], [0, 0, 0]])
+    three = Counts([[2, 0, 1, 0], [0, 2, 0, 0], [1, 0, 0, 1]])
+    first = lda(2, model.unknown_priors.get("alpha", 0.7), model.unknown_priors.get("beta", 1.8))
+    cases = [
+        Case("four-tokens", first, four, "Two documents are empty and one word is unused."),
+        Case("three-topics", lda(3, 1.4, 0.45), Counts([[2, 1, 0, 0, 1], [0, 1, 2, 0, 0]]), "Three topics."),
+        Case("asymmetric", lda(2, (2.0, 0.8), 0.6), three, "Alpha is asymmetric, so labels have meaning."),
+    ]
+    return cases[:1] if model.unknown_priors else cases
+
+
+def large_case(model: "LDA") -> LargeCase:
+    """With one word the data say nothing: documents' topic counts are independent Beta-binomials."""
+    documents, length = 16_384, 16
+
+    def first_topic(d: Draws) -> np.ndarray:
+        return (d["z"] == 0).reshape(-1, documents, length).sum(axis=2)
+
+    counts, shares = partial(beta_binomial_moments, length, 1, 1), partial(beta_moments, 1, 1)
+    each = [
+        Quantity("a document's tokens in topic 1", ("z",), first_topic, counts),
+        Quantity("a document's theta of topic 1", ("theta",), lambda d: d["theta"][..., 0], shares),
+    ]
+    data = Counts(np.full((documents, 1), length))
+    description = "16,384 documents, each 16 copies of one word."
+    return LargeCase(Case("one-word", type(model)(2, 1.0, 1.0), data, description), each)

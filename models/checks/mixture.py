@@ -1,0 +1,57 @@
+"""The mixture: what is compared, and the audit's cases."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
+from bentcoin.models.checks.watched_indices import frequent_and_rare
+from bentcoin.models.core.counts import Counts
+from bentcoin.models.protocol import Case, LargeCase, Quantity
+
+if TYPE_CHECKING:
+    from bentcoin.models.mixture import Mixture
+
+
+def quantities(model: "Mixture", data: Counts) -> list[Quantity]:
+    """Next-word probabilities in old and new documents, beside what all topic models compare."""
+    cells, words = watched_cells(data, 9), frequent_and_rare(data.word_totals, 6)
+    old = batch(model, data, lambda exact: list(zip(*exact.next_word(np.array(cells)), strict=True)))
+    new = batch(model, data, lambda exact: list(zip(*exact.new_document_word(np.array(words)), strict=True)))
+
+    def next_word(index: int, d: int, w: int) -> Quantity:
+        name = f"P(word {data.vocabulary[w]} next in document {data.documents[d]})"
+        return Quantity(
+            name, ("z", "phi"), lambda s: s["phi"][np.arange(len(s["z"])), s["z"][:, d], w], old(index)
+        )
+
+    def first_word(index: int, w: int) -> Quantity:
+        name, needs = f"P(word {data.vocabulary[w]} in a new document)", ("theta", "phi")
+        return Quantity(name, needs, lambda s: np.vecdot(s["theta"], s["phi"][..., w]), new(index))
+
+    return [
+        *(first_word(index, w) for index, w in enumerate(words)),
+        *(next_word(index, *cell) for index, cell in enumerate(cells)),
+        Quantity("largest topic weight", ("theta",), lambda s: s["theta"].max(axis=1)),
+        *shared_quantities(model, data, "documents"),
+    ]
+
+
+def audit_cases(model: "Mixture") -> list[Case]:
+    """Short documents with repeated words, alpha ≠ beta and K ≠ V ≠ D. Unknown priors are kept."""
+    mixture, four = type(model), Counts([[3, 0, 0], [0, 2, 0], [1, 1, 0], [2, 0, 0]])
+    five = Counts([[2, 1, 0, 0], [0, 2, 1, 0], [3, 0, 0, 0], [0, 0, 1, 1], [0, 0, 0, 0]])
+    first = mixture(2, model.unknown_priors.get("alpha", 0.7), model.unknown_priors.get("beta", 1.6))
+    cases = [
+        Case("four-documents", first, four, "Repeated words, and an unused one."),
+        Case("three-topics", mixture(3, 1.5, 0.6), five, "Three topics, and an empty document."),
+        Case("asymmetric", mixture(2, (2.0, 0.9), 1.2), five, "Alpha is asymmetric, so labels have meaning."),
+    ]
+    return cases[:1] if model.unknown_priors else cases
+
+
+def large_case(model: "Mixture") -> LargeCase:
+    """With one word the data say nothing, so no two documents are more alike than any others."""
+    data = Counts(np.full((150_000, 1), 2))
+    case = Case("one-word", type(model)(2, 1000.0, 1.0), data, "150,000 equal documents.")
+    return LargeCase(case, [Quantity("a document is in topic 1", ("z",), lambda d: d["z"] == 0)])
