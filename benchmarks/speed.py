@@ -23,7 +23,8 @@ from threadpoolctl import threadpool_limits
 
 from bentcoin.comparisons import builtin_cases
 from bentcoin.comparisons.engines.pymc import PyMCRun
-from bentcoin.comparisons.judging.reference import least_ess
+from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.formats import read_counts
 from bentcoin.models import LDA, PLSA
 from bentcoin.samplers import sampler_for
@@ -185,8 +186,7 @@ def effective_draws(options):
     header("Case", "Ours, effective draws per second", "NUTS", "Ratio")
     for name in ("tiny", "mixture-2"):
         case, ours, theirs = builtin_cases()[name], [], []
-        nuts, shared = PyMCRun(case.model, case.data), case.model.quantities(case.data)
-        shared = [quantity for quantity in shared if "z" not in quantity.needs]
+        nuts, reference = PyMCRun(case.model, case.data), Reference(case.model, case.data, Rules(0.1, 0), 0)
         with ThreadPoolExecutor(1) as thread:
 
             def gibbs(seed, case=case, thread=thread):
@@ -196,11 +196,11 @@ def effective_draws(options):
             gibbs(seed=0), nuts.sample(1, 10, 10, np.random.default_rng(0), silent)  # compile
             for seed in range(options.repeats):
                 seconds, draws = timed(partial(gibbs, seed=seed))
-                ours.append(least_ess(shared, draws, 0.1) / seconds)
+                ours.append(reference.least_ess({name: draws[name] for name in ("theta", "phi")}) / seconds)
                 seconds, (draws, _) = timed(
                     partial(nuts.sample, 4, 500, 2000, np.random.default_rng(seed), silent)
                 )
-                theirs.append(least_ess(shared, draws, 0.1) / seconds)
+                theirs.append(reference.least_ess(draws) / seconds)
         row(
             f"`{name}`",
             f"{np.median(ours):,.0f}",

@@ -2,25 +2,26 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from bentcoin.comparisons.advice import NONE_IN_REACH, file_spec, model_spec
 from bentcoin.comparisons.audits.context import AuditContext
 from bentcoin.comparisons.audits.pool import watched_pool
-from bentcoin.comparisons.audits.schedule import POSTERIOR, TESTS, AuditSchedule
+from bentcoin.comparisons.audits.schedule import EXTENDED, POSTERIOR, TESTS, AuditSchedule
 from bentcoin.comparisons.judging.expectations import has_exact_judge
 from bentcoin.comparisons.judging.judge import Rules
 from bentcoin.comparisons.judging.reference import require_small
 from bentcoin.comparisons.result import provenance
-from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Audit, CaseRecord, Trial, Verdict, worst
+from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Audit, CaseRecord, Trial, Verdict
 from bentcoin.models import Case, InputError, Model, as_counts
 from bentcoin.models.core.limits import above_zero, refuse_unused, whole
-from bentcoin.models.core.naming import describe_model, prior_names
-from bentcoin.models.protocol import Auditable, Scalable, require_posterior, unknown_priors
+from bentcoin.models.core.naming import prior_names
+from bentcoin.models.protocol import Auditable, Collapsible, Scalable, require_posterior, unknown_priors
 from bentcoin.samplers import Progress, SamplerChoice, sampler_for, silent
 from bentcoin.samplers.functions.loading import send_by_value
 from bentcoin.samplers.functions.ours import SamplerFunctions
@@ -80,33 +81,30 @@ def audit(
         contexts = {each.name: AuditContext(functions, each, pool, seed) for each in cases}
         at_scale = AuditContext(functions, large, pool, seed) if large else None
         lacking = _lacking(next(filter(None, [*contexts.values(), at_scale])), skip)
-        for trial in AuditSchedule(contexts, at_scale, tolerance, skip, notify).trials():
+        for trial in AuditSchedule(contexts, at_scale, data is not None, tolerance, skip, notify).trials():
             trials.append(trial)
             if trial.verdict == "fail":
                 break
-    verdict, reason, bound = _conclude(trials, functions)
-    options = [
-        "--seed",
-        str(seed),
-        "--tolerance",
-        f"{tolerance:g}",
-        "--case",
-        trials[-1].case if trials else "",
-    ]
-    for name, prior in unknown_priors(model).items():
-        options += [f"--{name}", str(prior)]
-    command = shlex.join(["bentcoin", "audit", describe_model(model).name, functions.name, *options])
+    verdict, reason, bound, leading = _conclude(trials, functions)
+    diagnosis, reproduce = "", ""
+    if verdict == "fail":
+        last = trials[-1]
+        diagnosis = "" if last.judgement is None else last.judgement.diagnosis
+        reason = " ".join(filter(None, (reason, diagnosis, _next_step(last, model, functions, data is None))))
+        options = {"seed": seed, "tolerance": tolerance, "case": last.case}
+        reproduce = _reproduce(model, sampler, bool(step or conditional), options) if data is None else ""
     own = None if data is None else cases[0].data
     return Audit(
         run=provenance(model, own, seed, tolerance=tolerance, case=case, skip=sorted(skip)),
         verdict=verdict,
         reason=reason,
         bound=bound,
+        diagnosis=diagnosis,
         sampler=functions.name,
-        trials=trials,
+        trials=[t if t.decides or t is leading else replace(t, judgement=None) for t in trials],
         cases=[CaseRecord.of(each) for each in filter(None, [*cases, large])],
-        unchecked=_unchecked(trials, lacking),
-        reproduce=command if verdict == "fail" and data is None else "",
+        unchecked=_unchecked(trials, lacking, contexts.values()),
+        reproduce=reproduce,
     )
 
 
@@ -143,35 +141,71 @@ def _cases(model: Model, data: Any, only: str | None) -> tuple[list[Case], Case 
     return [each for each in cases if each.name == only], large if large and large.name == only else None
 
 
-def _conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict, str, float]:
+def _conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict, str, float, Trial | None]:
+    """The verdict, its reason, the bound, and the test that stands in the way of a pass."""
     held = [trial for trial in trials if trial.verdict != "skipped"]
-    looks = [trial.judgement for trial in held if trial.judgement and trial.test.startswith(POSTERIOR)]
+    judged = [(trial, trial.judgement) for trial in held if trial.judgement is not None]
+    looks = [
+        judgement for trial, judgement in judged if trial.decides and trial.test in (POSTERIOR, EXTENDED)
+    ]
     bound = float(np.max([look.bound for look in looks])) if looks else np.nan
-    verdict = worst(trial.verdict for trial in trials if trial.verdict != "skipped")
-    if verdict == "pass" and (not looks or functions.approximate):
-        verdict = "inconclusive"
-    leading = next((trial for trial in held if trial.verdict == verdict), None)
-    if verdict == "pass":
-        cases = f"{len(looks)} cases" if len(looks) > 1 else "the one case"
-        reason = (
-            f"The sampler passes all {len(held)} tests. On {cases} its means and spreads "
-            "are right to "
-            f"within {bound:.2g} posterior SD of the exact answers."
-        )
-    elif leading:
+    blocking = [trial for trial in held if trial.verdict != "pass" and (trial.decides or not looks)]
+    leading = min(
+        blocking, key=lambda t: (t.verdict != "fail", not t.decides, POSTERIOR not in t.test), default=None
+    )
+    verdict: Verdict = "fail" if leading is not None and leading.verdict == "fail" else "inconclusive"
+    if leading is not None:
         reason = (
             f"The sampler {'fails' if verdict == 'fail' else 'has no verdict from'} the test "
-            f"“{leading.test}” on the case {leading.case}. {leading.detail}"
+            f"“{leading.test}” on the case {leading.case}. {leading.detail} {leading.remedy}"
+        ).strip()
+    elif looks:
+        verdict, cases = "pass", f"{len(looks)} cases" if len(looks) > 1 else "the one case"
+        reason = (
+            f"The sampler passes: none of {len(held)} tests finds a fault. On {cases} its means and SDs are "
+            f"right to within {bound:.2g} posterior SD, and its percentiles to within {50 * bound:.2g} "
+            "points."
         )
+        reason += " That leaves out what is listed as unchecked." * any(look.caveats for look in looks)
+    elif functions.approximate:
+        reason = f"{NONE_IN_REACH}, but `bentcoin check` measures its error on other data."
     else:
-        reason = "No fault was found, but a pass needs a supported case with exact answers to compare with."
+        reason = (
+            f"No fault was found. {NONE_IN_REACH} without a supported case that has exact answers: "
+            "give a small one with `--data`."
+        )
     if functions.approximate:
-        errors = [abs(e) for look in looks for f in look.findings for e in (f.mean_error, f.spread_error)]
+        errors = [abs(e) for _, look in judged for f in look.findings for e in (f.mean_error, f.spread_error)]
         reason = (
             "This method is approximate by design; its largest error here is "
             f"{np.nanmax([0, *errors]):.2g} posterior SD. {reason}"
         )
-    return verdict, reason, bound
+    return verdict, reason, bound, leading
+
+
+def _next_step(failed: Trial, model: Model, functions: FunctionSampler, own_cases: bool) -> str:
+    """The test that would say most about a failure."""
+    alone = f"While you mend it, run this case alone with `--case {failed.case}`." * own_cases
+    if POSTERIOR in failed.test and isinstance(model, Collapsible):
+        if "conditional" not in functions.functions:
+            return f"Add a `conditional` function, and the audit can name the wrong term. {alone}".strip()
+        return (
+            "Its `conditional` shows no fault, so look at how `sample` uses it, and at the other "
+            f"variables. {alone}"
+        ).strip()
+    return alone or "Try `bentcoin audit` without `--data`: its own cases are small enough to follow by hand."
+
+
+def _reproduce(model: Model, sampler: SamplerChoice, more: bool, options: dict[str, Any]) -> str:
+    """A command that repeats a failure or, for what the command line cannot load, the call."""
+    spec, named = sampler if isinstance(sampler, str) else file_spec(sampler), model_spec(model)
+    if spec and named and not more:
+        pairs = [(f"--{name}", str(value)) for name, value in (options | dict(unknown_priors(model))).items()]
+        return shlex.join(["bentcoin", "audit", named, spec, *(part for pair in pairs for part in pair)])
+    shown = repr(sampler) if isinstance(sampler, str) else getattr(sampler, "__name__", "sampler")
+    keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
+    what = repr(model) if unknown_priors(model) else type(model).__name__
+    return f"audit({what}, {shown if shown != '<lambda>' else 'sampler'}, {'..., ' * more}{keywords})"
 
 
 def _lacking(context: AuditContext, skip: Collection[str]) -> list[str]:
@@ -182,9 +216,13 @@ def _lacking(context: AuditContext, skip: Collection[str]) -> list[str]:
     return found + [f"{test.title}, for want of {lack}." for test in TESTS if (lack := test.lack(context))]
 
 
-def _unchecked(trials: list[Trial], lacking: list[str]) -> list[str]:
+def _unchecked(trials: list[Trial], lacking: list[str], contexts: Iterable[AuditContext]) -> list[str]:
     found = [f"{t.test} on {t.case}. {t.detail}" for t in trials if t.verdict == "skipped"] + lacking
-    missed = {name for trial in trials if trial.judgement for name in trial.judgement.unchecked}
+    looks = [(t.case, t.judgement) for t in trials if t.judgement is not None and POSTERIOR in t.test]
+    unread = {name for context in contexts for name in context.foreign}.union(*(j.unread for _, j in looks))
+    found += [f"{name}, which was returned, but which no quantity reads." for name in sorted(unread)]
+    found += [f"On {case}: {caveat}" for case, j in dict(looks).items() if j for caveat in j.caveats]
+    missed = {name for _, judgement in looks for name in judgement.unchecked}
     return found + [f"{len(missed)} quantities, for want of the variables that they need."] * bool(missed)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bentcoin.comparisons import verdicts
+from bentcoin.comparisons.advice import MENDS, NONE_IN_REACH, audit_command, with_options
 from bentcoin.comparisons.engines.optimum import compare_optimum
 from bentcoin.comparisons.engines.pymc import PyMCError, PyMCRun
 from bentcoin.comparisons.engines.runs import EngineRun, run_ours, run_pymc
@@ -25,6 +26,7 @@ from bentcoin.samplers.registry import SamplerChoice, named
 from bentcoin.samplers.running.sample import to_datatree
 
 ENGINES = ("numba", "pymc")
+_WITHOUT_PYMC = f"{NONE_IN_REACH} for PyMC at these priors. Judge our sampler alone with `--engines numba`."
 MOST_SMC_UNKNOWNS = 1_000  # PyMC's SMC factors a dense covariance at every stage
 
 
@@ -52,7 +54,7 @@ def compare(
     tolerance
         The largest error, in posterior standard deviations, that a pass may leave unseen. By default 0.1.
     warmup, draws, thin
-        Per chain. By default they are chosen from a pilot, to reach the tolerance.
+        Per chain. Each that is not given is chosen from a pilot, to reach the tolerance.
     sampler
         Another of the model's samplers, by name, or a function of your own.
 
@@ -82,19 +84,23 @@ def compare(
     known = exact_or_none(model, data)
     exact = np.nan if known is None else known
     evidence = [] if np.isnan(exact) else [EvidenceEntry("exact", "exact", exact, 0.0, 0.0)]
-    if "numba" in engines:
-        with workers(executor, jobs) as pool:
+    with workers(executor, jobs) as pool:
+        if "numba" in engines:
             runs["numba"] = run_ours(reference, ours, settings, pool, progress)
             evidence += _our_evidence(reference, exact, 0.1 * false_alarm_rate, pool, progress)
-    if "pymc" in engines:
-        declared = PyMCRun(model, data)
-        try:
-            runs["pymc"] = run_pymc(reference, declared, settings, progress)
-        except PyMCError as error:
-            given_up["pymc"] = Judgement("inconclusive", str(error), "Use less extreme priors.")
-        evidence += _pymc_evidence(reference, declared, exact)
-    judgements = {name: _judge(reference, name, runs, evidence) for name in runs} | given_up
-    verdict, reason = _verdict(judgements, reference.exact)
+        if "pymc" in engines:
+            declared = PyMCRun(model, data)
+            try:
+                runs["pymc"] = run_pymc(reference, declared, settings, progress)
+            except PyMCError as error:
+                given_up["pymc"] = Judgement("inconclusive", str(error), _WITHOUT_PYMC)
+            evidence += _pymc_evidence(reference, declared, exact)
+        judgements = {name: _judge(reference, name, runs, evidence) for name in runs}
+        spec = sampler if isinstance(sampler, str) else "bentcoin" if sampler is None else "FILE.py:sample"
+        judgements = (
+            _advised(judgements, runs, reference, audit_command(model, spec), bool(given_up)) | given_up
+        )
+    verdict, reason, diagnosis = _verdict(judgements, reference.exact)
     trees = {name: to_datatree(run.draws, model.variables(data), data) for name, run in runs.items()}
     tree = next(iter(trees.values()), None)
     if tree is not None and len(trees) > 1:
@@ -113,6 +119,7 @@ def compare(
         verdict=verdict,
         reason=reason,
         bound=next(iter(judgements.values())).bound,
+        diagnosis=diagnosis,
         judge="exact" if reference.exact else "agreement",
         engines=judgements,
         evidence=evidence,
@@ -126,29 +133,68 @@ def _judge(
 ) -> Judgement:
     run, others = runs[engine], [run for name, run in runs.items() if name != engine]
     if reference.exact:
-        judgement = reference.against_exact(run.draws, run.thin, run.divergences)
+        judgement = reference.against_exact(run.draws, run.divergences)
     elif others:
         judgement = reference.against_draws(run.draws, others[0].draws, run.divergences)
     else:
-        judgement = Judgement("inconclusive", "No exact answer is in reach to judge by.", "Run both engines.")
+        judgement = Judgement("inconclusive", "No exact answer is in reach to judge by.")
     for entry in evidence:
         if entry.engine == engine and entry.verdict == "fail" and judgement.verdict != "fail":
             reason = f"Its log evidence ({entry.method}) is off by {entry.error:+.3g} nats, beyond its error."
-            judgement = replace(judgement, verdict="fail", reason=reason, remedy="")
+            judgement = replace(judgement, verdict="fail", reason=reason, cause="")
     return replace(judgement, thin=run.thin, seconds=run.seconds)
 
 
-def _verdict(judgements: dict[str, Judgement], exact: bool) -> tuple[Verdict, str]:
+def _advised(
+    judgements: dict[str, Judgement],
+    runs: dict[str, EngineRun],
+    reference: Reference,
+    audit: str,
+    given_up: bool,
+) -> dict[str, Judgement]:
+    """Each judgement with its remedy. One command serves both engines, so it shortens neither's run."""
+
+    def advised(name: str, judgement: Judgement) -> Judgement:
+        blamed = judgements.keys() if not reference.exact else [name]
+        causes = {judgements[other].cause for other in blamed}
+        test = f"Test the sampler's code with {audit}."
+        if judgement.verdict == "pass":
+            return judgement
+        if judgement.verdict == "fail":
+            alone = "Check the model's `to_pymc`, and repeat this with `--engines pymc`."
+            return replace(judgement, remedy=test if name == "numba" else alone)
+        if len(runs) < 2 and not reference.exact and not given_up:
+            return replace(judgement, remedy=with_options({"engines": ",".join(ENGINES)}))
+        if name == "numba" and judgement.cause in MENDS:
+            return replace(judgement, remedy=f"{MENDS[judgement.cause]}. {test}")
+        # Engines that judge each other each add their error, so both must run longer.
+        factor = np.fmax.reduce([judgements[other].longer for other in blamed]) * len(blamed)
+        lengths = [
+            None if causes & {*MENDS, "disagreement"} or not factor > 0 else runs[other].longer(factor)
+            for other in blamed
+        ]
+        if not (found := [each for each in lengths if each]) or len(found) < len(lengths):
+            only_pymc = name == "pymc" and reference.exact
+            return replace(
+                judgement, remedy=_WITHOUT_PYMC if only_pymc else f"{NONE_IN_REACH} on these data. {test}"
+            )
+        retry = {"draws": max(*(each.draws for each in found), *(j.draws for j in judgements.values()))}
+        if (thin := max(*(each.thin for each in found), *(run.thin for run in runs.values()))) > 1:
+            retry["thin"] = thin
+        return replace(judgement, remedy=with_options(retry), retry=retry)
+
+    return {name: advised(name, judgement) for name, judgement in judgements.items()}
+
+
+def _verdict(judgements: dict[str, Judgement], exact: bool) -> tuple[Verdict, str, str]:
     """Fail if either engine does. Otherwise take ours under the exact judge, and need both for agreement."""
     verdict = verdicts.worst(judgement.verdict for judgement in judgements.values())
     if exact and verdict != "fail":
         verdict = next(iter(judgements.values())).verdict
     name, leading = next(item for item in judgements.items() if item[1].verdict == verdict)
     if verdict == "pass" and not exact:
-        return (
-            verdict,
-            f"The two engines agree, which is all that can be had with no exact answer. {leading.reason}",
-        )
+        agree = "The two engines agree, which is all that can be had with no exact answer."
+        return verdict, f"{agree} {leading.reason}", ""
     words = {
         "pass": "matches the exact answer",
         "fail": "disagrees with the exact answer",
@@ -158,8 +204,7 @@ def _verdict(judgements: dict[str, Judgement], exact: bool) -> tuple[Verdict, st
     others = "".join(
         f" {titles[n]} {words[j.verdict]}." for n, j in judgements.items() if exact and n != name
     )
-    reason = f"{titles[name]} {words[verdict]}. {leading.reason} {leading.remedy}{others}"
-    return verdict, " ".join(reason.split())
+    return verdict, f"{titles[name]} {words[verdict]}.{others} {leading.said}", leading.diagnosis
 
 
 def _our_evidence(

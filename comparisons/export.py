@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bentcoin.comparisons.judging.expectations import FEWEST_DRAWS, exact_targets, require_exact_draws
+from bentcoin.comparisons.judging.expectations import FEWEST_DRAWS, exact_expectations, require_exact_draws
+from bentcoin.comparisons.judging.panel import Panel
 from bentcoin.comparisons.result import Result, provenance
 from bentcoin.formats import posteriordb_files, program_data, write_draws, write_jags_data, write_stan_json
 from bentcoin.formats.storage.results import UNLISTED
@@ -87,10 +88,12 @@ def export(
     exact = model.exact_draws(data, total, generator(seed))
     exact = {key: values.reshape(chains, draws, *values.shape[1:]) for key, values in exact.items()}
     rng = generator(seed, Stream.REFERENCE)
-    targets = exact_targets(model, data, model.quantities(data), FEWEST_DRAWS, rng)
+    known = exact_expectations(Panel(model, data, exact), FEWEST_DRAWS, rng)
+    moments = zip(known.panel.rows, known.grid.centre + known.mean, known.variance, known.draws, strict=True)
     quantities = [
-        {"name": name, "mean": v.mean, "sd": math.sqrt(v.variance), "mcse": math.sqrt(v.variance / v.draws)}
-        for name, v in ((t.name, t.value) for t in targets)
+        {"name": row.name, "mean": float(mean), "sd": math.sqrt(variance), "mcse": math.sqrt(variance / size)}
+        for row, mean, variance, size in moments
+        if row.family is None
     ]
     tree = to_datatree(exact, variables, data)
     from_one = {key: values + (variables[key].kind == "label") for key, values in exact.items()}

@@ -17,6 +17,24 @@ if TYPE_CHECKING:
     import xarray as xr
 
 type Verdict = Literal["pass", "fail", "inconclusive"]
+type Status = Verdict | Literal["rare", "constant"]
+type Cause = Literal[
+    "",
+    "short",
+    "unhealthy",
+    "doubt",
+    "stuck",
+    "unreached",
+    "twins",
+    "divergences",
+    "nan",
+    "infinite",
+    "order",
+    "digits",
+    "nothing",
+    "disagreement",
+]
+"""Why a verdict is inconclusive."""
 
 FALSE_ALARM_RATE = 0.001  # for a whole run, however many tests it holds
 
@@ -41,12 +59,14 @@ class Finding:
     """One quantity, as one engine's draws show it, beside the reference.
 
     The reference is the exact answer; when two engines are only compared, it is the other engine.
-    Errors and the bound are in posterior standard deviations of what is averaged: the quantity for the
-    mean, and its squared deviation for the spread. The status `rare` or `constant` blocks no pass.
+    The errors of the mean and of the SD, and the bound, are in posterior standard deviations of the
+    quantity. The status `rare` or `constant` blocks no pass.
     """
 
     name: str
-    status: Literal["pass", "fail", "inconclusive", "rare", "constant"]
+    definition: str
+    status: Status
+    fault: str  # what is off, if it failed
     reference_mean: float
     reference_sd: float
     reference_mcse: float  # 0 where the moments are exact, and not from exact draws
@@ -58,11 +78,25 @@ class Finding:
     ess_tail: float
     mean_error: float
     spread_error: float
+    shape_error: float  # the largest error in the probability below a percentile
     bound: float
     p_value: float
     shape: Shape | None
     reference_shape: Shape | None
     ranks: list[list[int]]  # for each of the first chains, its draws in each bin of pooled rank
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """One family of quantities, from its `first` member to its `last`, judged `group` at a time."""
+
+    first: str
+    last: str
+    definition: str
+    members: int
+    group: int
+    bound: float
+    failures: int
 
 
 @dataclass(frozen=True)
@@ -81,11 +115,33 @@ class Judgement:
     divergences: int = 0
     seconds: float = float("nan")
     stuck_chains: list[int] = field(default_factory=list)  # numbered from 1
+    compared: int = 0
+    cause: Cause = ""
+    longer: float = float("nan")  # how many times as long a run would have to be
+    retry: dict[str, int] = field(default_factory=dict)  # the options that the remedy names
+    diagnosis: str = ""  # of a failure
     unchecked: list[str] = field(default_factory=list)  # quantities whose variables were not returned
+    unread: list[str] = field(default_factory=list)  # variables that were returned, and not judged
+    caveats: list[str] = field(default_factory=list)  # what the bound does not cover
+    families: list[Coverage] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
+    @property
+    def said(self) -> str:
+        """The reason, any diagnosis, and what to do next."""
+        return " ".join(filter(None, (self.reason, self.diagnosis, self.remedy)))
+
+    @property
+    def limits(self) -> list[str]:
+        """What was not judged, or not as closely as the bound says."""
+        unread = [f"Not judged: {', '.join(self.unread)}."] * bool(self.unread)
+        return unread + self.caveats
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
     def __str__(self) -> str:
-        return f"{self.verdict}: {self.reason} {self.remedy}".strip()
+        return f"{self.verdict}: {self.said}"
 
 
 @dataclass(frozen=True)
@@ -152,15 +208,28 @@ class Trial:
     seconds: float = float("nan")
     judgement: Judgement | None = None
     curve: Curve | None = None
+    remedy: str = ""
+    decides: bool = True  # an early look can fail a sampler, and otherwise leaves it to a later one
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Judged(Result):
-    """A result with a verdict. `reason` is a sentence or two on what the verdict rests on."""
+    """A result with a verdict. It is true only for a pass.
+
+    `reason` says what the verdict rests on and, unless it is a pass, ends with what to do next. A failure's
+    `diagnosis` is its likely cause, where one could be sought.
+    """
 
     verdict: Verdict
     reason: str
     bound: float
+    diagnosis: str = ""
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
 
     def summary(self) -> str:
         """The verdict and its reason, then one line for each part."""
@@ -198,7 +267,8 @@ class Comparison(Judged):
             + (f" ± {entry.standard_error:.2g}" if entry.standard_error > 0 else "")
             for entry in self.evidence
         ]
-        return [*(f"{name}: {judgement}" for name, judgement in self.engines.items()), *evidence]
+        engines = [f"{name}: {line}" for name, j in self.engines.items() for line in (j, *j.limits)]
+        return engines + evidence
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -229,7 +299,7 @@ class Check(Judged):
         """What was assumed, and how much went unchecked."""
         unchecked = len(self.judgement.unchecked)
         note = f"{unchecked} quantities went unchecked, for want of variables."
-        return self.assumptions + [note] * bool(unchecked)
+        return self.assumptions + self.judgement.limits + [note] * bool(unchecked)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

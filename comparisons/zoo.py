@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from bentcoin.comparisons.advice import with_options
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.comparisons.compare import compare
 from bentcoin.comparisons.engines.pymc import ensure_compile_folder
 from bentcoin.comparisons.result import provenance
-from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Comparison, Zoo, worst
+from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Comparison, Judgement, Zoo, worst
 from bentcoin.models import Bayesian, Case
 from bentcoin.models.core.naming import build_model
 from bentcoin.samplers import Progress, silent
@@ -35,6 +36,17 @@ def _compare(case: Case, settings: dict[str, Any]) -> Comparison:
     rate = FALSE_ALARM_RATE / len(SHOWN)
     result = compare(case.model, case.data, jobs=1, false_alarm_rate=rate, **settings)
     return replace(result, case=case.name, description=case.description, draws=None)
+
+
+def _enough_for_all(
+    comparisons: list[Comparison], unsettled: list[Judgement], settings: dict[str, Any]
+) -> dict[str, int]:
+    """The options that the slowest case needs. Each case thins itself, unless one needs more than that."""
+    every = [judgement for comparison in comparisons for judgement in comparison.engines.values()]
+    options = {"draws": max(judgement.retry.get("draws", judgement.draws) for judgement in every)}
+    if settings.get("thin") or any(j.retry.get("thin", 1) > j.thin for j in unsettled):
+        options["thin"] = max(judgement.retry.get("thin", judgement.thin) for judgement in every)
+    return options
 
 
 def run_zoo(
@@ -63,12 +75,24 @@ def run_zoo(
     bound = float(np.max([comparison.bound for comparison in comparisons if comparison.judge == "exact"]))
     leading = next(comparison for comparison in comparisons if comparison.verdict == verdict)
     reason = f"On {leading.case}: {leading.reason}"
+    unsettled = [j for c in comparisons if c.verdict == verdict for j in c.engines.values() if j.retry]
+    if verdict == "inconclusive" and (
+        remedy := next((j.remedy for j in unsettled if j.remedy in reason), "")
+    ):
+        reason = reason.replace(remedy, with_options(_enough_for_all(comparisons, unsettled, settings)))
     if verdict == "pass":
-        unsettled = [c.case for c in comparisons if any(j.verdict != "pass" for j in c.engines.values())]
+        short = [c.case for c in comparisons if any(j.verdict != "pass" for j in c.engines.values())]
         reason = (
             f"All {len(cases)} cases pass. Wherever there is a posterior, our sampler is right to within "
             f"{bound:.2g} posterior SD "
-            "of the exact answer." + (f" PyMC has no verdict on {', '.join(unsettled)}." if unsettled else "")
+            "of the exact answer." + (f" PyMC has no verdict on {', '.join(short)}." if short else "")
         )
     run = provenance(None, None, seed, **settings)
-    return Zoo(run=run, verdict=verdict, reason=reason, bound=bound, comparisons=comparisons)
+    return Zoo(
+        run=run,
+        verdict=verdict,
+        reason=reason,
+        bound=bound,
+        diagnosis=leading.diagnosis,
+        comparisons=comparisons,
+    )

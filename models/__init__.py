@@ -12,7 +12,7 @@ from bentcoin.models.fair_or_bent import FairOrBent
 from bentcoin.models.lda import LDA
 from bentcoin.models.mixture import Mixture
 from bentcoin.models.plsa import PLSA
-from bentcoin.models.protocol import Bayesian, Case, Draws, Exact, Model, Quantity, Topics, Variable
+from bentcoin.models.protocol import Bayesian, Case, Draws, Exact, Family, Model, Quantity, Topics, Variable
 
 __all__ = [
     "LDA",
@@ -27,6 +27,7 @@ __all__ = [
     "Draws",
     "Exact",
     "FairOrBent",
+    "Family",
     "Gamma",
     "InputError",
     "Mixture",

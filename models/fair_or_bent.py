@@ -165,6 +165,7 @@ class FairOrBent:
         return like.with_table(np.column_stack([heads, like.lengths - heads])), state
 
     quantities = checks.quantities
+    families = checks.families
     audit_cases = checks.audit_cases
     large_case = checks.large_case
 

@@ -103,5 +103,6 @@ class LDA(TopicModel):
         return like.with_table(data.counts), {**state, "z": z[data.token_places], "theta": theta, "phi": phi}
 
     quantities = checks.quantities
+    families = checks.families
     audit_cases = checks.audit_cases
     large_case = checks.large_case

@@ -96,5 +96,6 @@ class Mixture(TopicModel):
         return data, {**state, "z": z, "theta": theta, "phi": phi}
 
     quantities = checks.quantities
+    families = checks.families
     audit_cases = checks.audit_cases
     large_case = checks.large_case

@@ -40,6 +40,11 @@ class Variable:
     kind: Literal["real", "probability", "simplex", "count", "label", "binary"] = "real"
     values: int = 2
 
+    @property
+    def discrete(self) -> bool:
+        """Whether it takes whole numbers only."""
+        return self.kind in ("label", "binary", "count")
+
     def require(self, name: str, state: np.ndarray) -> None:
         """Refuse one state of a discrete variable that has the wrong shape or range."""
         if state.shape != self.shape or ((state < 0) | (state >= self.values)).any():
@@ -51,7 +56,8 @@ class Quantity:
     """One number per draw, whose posterior mean and spread are compared.
 
     `evaluate` reads only the variables in `needs`. An `event` is 0 or 1. `exact`, where given, returns
-    the exact posterior mean and variance; otherwise they are taken from exact draws.
+    the exact posterior mean and variance; otherwise they are taken from exact draws. A `definition` is
+    shown beside a name that does not explain itself.
     """
 
     name: str
@@ -59,6 +65,25 @@ class Quantity:
     evaluate: Callable[[Draws], np.ndarray]
     exact: Callable[[], Moments] | None = None
     event: bool = False
+    definition: str = ""
+
+
+@dataclass(frozen=True)
+class Family:
+    """One quantity for each document, word, coin or token. `evaluate` gives draws × members.
+
+    Each member's name takes the place of `{}` in `name`. Past `most` members, they are judged in groups.
+    A `labelled` family names topics that the prior does not tell apart, so it holds only for chains that
+    switch labels.
+    """
+
+    name: str
+    members: Sequence[object]
+    needs: tuple[str, ...]
+    evaluate: Callable[[Draws], np.ndarray]
+    definition: str = ""
+    most: int = 1_000
+    labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,6 +128,14 @@ class Bayesian(Model, Protocol):
 
     def quantities(self, data: Counts) -> Sequence[Quantity]:
         """What to compare: about 50 at most, chosen from the priors and the data alone."""
+
+
+@runtime_checkable
+class HasFamilies(Protocol):
+    """A model that says how to cover its variables. Otherwise each element is compared as it is."""
+
+    def families(self, data: Counts) -> Sequence[Family]:
+        """Quantities that, between them, reach every element of every variable."""
 
 
 @runtime_checkable

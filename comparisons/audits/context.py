@@ -1,20 +1,23 @@
 """What an audit's test is, and what it is handed. Tests change nothing: they return what they learn."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, cast
 
 import numpy as np
 
 from bentcoin.comparisons.audits.pool import Batch, WatchedPool
-from bentcoin.comparisons.judging.expectations import has_exact_judge
+from bentcoin.comparisons.judging.expectations import Expected, exact_expectations, has_exact_judge
+from bentcoin.comparisons.judging.panel import Panel
 from bentcoin.comparisons.judging.values import checkable, evaluate
 from bentcoin.comparisons.verdicts import Curve, Trial
 from bentcoin.models import Case, Draws, Quantity
 from bentcoin.models.protocol import Bayesian, Exact, Generative
 from bentcoin.samplers import FunctionSampler, generator
+from bentcoin.samplers.functions.digits import Digits
 
 TASKS = 4  # replicated tests are cut into this many tasks, whatever the number of workers
+MOST_HERE = 200_000  # exact draws that are made without the workers
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class AuditContext:
     pool: WatchedPool
     seed: int
     returned: tuple[str, ...] = ()
+    foreign: tuple[str, ...] = ()  # returned too, but not variables of the model
+    digits: Mapping[str, Digits] = field(default_factory=dict)
     call_seconds: float = 0.0
     draw_seconds: float = 0.0
     spacing: float = 1.0  # draws per effective draw
@@ -40,6 +45,16 @@ class AuditContext:
         """Call `task(sampler, case, rng, *arguments)` several times, each with a stream of its own."""
         calls = [(self.sampler, self.case, self.rng(test, index), *arguments) for index in range(tasks)]
         return self.pool.map(f"{test} on {self.case.name}", task, calls, expected)
+
+    def expected(self, test: str, returned: Collection[str], draws: int = 0, labels: bool = True) -> Expected:
+        """The exact answers for these variables, resting on at least so many exact draws."""
+
+        def mapper(task: Callable[..., Any], calls: list[tuple]) -> list[Any]:
+            return self.pool.map(f"exact draws of {self.case.name}", task, calls, draws / 1e4).results
+
+        panel = Panel(cast(Bayesian, self.case.model), self.case.data, returned, labels)
+        rng = self.rng(f"{test} reference")
+        return exact_expectations(panel, draws, rng, self.digits, mapper if draws > MOST_HERE else None)
 
     def trial(self, test: str, fault: str, otherwise: str, curve: Curve | None = None) -> Trial:
         """A failure if there is a fault to name, and else a pass."""
@@ -88,7 +103,5 @@ def simulated(case: Case, rng: np.random.Generator, given: Draws | None = None) 
 def features(case: Case, draws: Draws) -> dict[str, np.ndarray]:
     """The values of each quantity that the draws suffice for, by name."""
     quantities = checkable(quantities_of(case), draws)
-    return {
-        quantity.name: values
-        for quantity, values in zip(quantities, evaluate(quantities, draws), strict=True)
-    }
+    values = evaluate([quantity.evaluate for quantity in quantities], draws)
+    return {quantity.name: row for quantity, row in zip(quantities, values, strict=True)}

@@ -1,21 +1,20 @@
-"""Posterior means and spreads against the exact answer, in runs of growing length."""
+"""The posterior against the exact answer: in runs of growing length, and across many short calls."""
 
 import math
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
-from bentcoin.comparisons.audits.context import TASKS, AuditContext, quantities_of
+from bentcoin.comparisons.advice import MENDS
+from bentcoin.comparisons.audits.context import TASKS, AuditContext
 from bentcoin.comparisons.judging.discrepancy import needed_ess
-from bentcoin.comparisons.judging.expectations import exact_targets
 from bentcoin.comparisons.judging.judge import Rules, judge
-from bentcoin.comparisons.judging.mixing_time import mixing_time
-from bentcoin.comparisons.judging.reference import least_ess
-from bentcoin.comparisons.judging.tally import Tally, stride_for, tally
-from bentcoin.comparisons.judging.values import checkable, common
+from bentcoin.comparisons.judging.panel import Panel
+from bentcoin.comparisons.judging.reference import Reference, tally_chains
+from bentcoin.comparisons.judging.tally import Grid, Strides, Tally, tally
+from bentcoin.comparisons.judging.values import common
 from bentcoin.comparisons.verdicts import Trial
-from bentcoin.models import Case, Draws, Exact
+from bentcoin.models import Case, Draws
 from bentcoin.models.protocol import state_size
 from bentcoin.samplers.functions.users import FunctionSampler, SamplerError
 from bentcoin.samplers.running.lengths import draws_needed
@@ -23,6 +22,8 @@ from bentcoin.samplers.running.lengths import draws_needed
 FIRST_DRAWS = 6_000
 NUMBERS_PER_CALL = 4_000_000
 MOST_DRAWS = 60_000_000
+CALLS = "separate calls"
+CALL_COUNTS, DRAWS_PER_CALL, MOST_CALL_SECONDS = (256, 8_192), 20, 120
 
 
 def draws_for(context: AuditContext, tolerance: float) -> int:
@@ -47,48 +48,75 @@ def seconds_for(context: AuditContext, total: int) -> float:
     return _chains(context, total) * context.call_seconds + total * context.draw_seconds
 
 
+def _checked(
+    sampler: FunctionSampler, case: Case, rng: np.random.Generator, panel: Panel, draws: int
+) -> Draws:
+    chain = sampler.sample(case, draws, rng)
+    if missing := set(panel.returned) - set(chain):
+        raise SamplerError(f"Your `sample` returned {', '.join(missing)} on one call but not on another.")
+    return chain
+
+
 def _chain(
     sampler: FunctionSampler,
     case: Case,
     rng: np.random.Generator,
-    returned: tuple[str, ...],
-    centres: list[float],
+    panel: Panel,
+    grid: Grid,
     draws: int,
-    stride: int,
+    strides: Strides,
 ) -> Tally:
-    chain = sampler.sample(case, draws, rng)
-    if missing := set(returned) - set(chain):
-        raise SamplerError(f"Your `sample` returned {', '.join(missing)} on one call but not on another.")
-    return tally(checkable(quantities_of(case), returned), chain, centres, stride)
+    return tally(panel, grid, [_checked(sampler, case, rng, panel, draws)], strides)
 
 
 def look(context: AuditContext, test: str, total: int, rules: Rules) -> tuple[Trial, AuditContext]:
     """Judge a fresh run of `total` draws, and learn from it how fast and how well the sampler mixes."""
-    case, chains = context.case, _chains(context, total)
-    model, every = cast(Exact, case.model), quantities_of(case)
-    quantities, draws = checkable(every, context.returned), math.ceil(total / chains)
-    if not quantities:
-        raise SamplerError(f"Nothing can be judged from {', '.join(context.returned)} alone.")
-    reference = math.ceil(3 * total / context.spacing)
-    targets = exact_targets(model, case.data, quantities, reference, context.rng(f"{test} reference"))
-    arguments = context.returned, [t.value.mean for t in targets], draws, stride_for(chains, draws)
+    chains = _chains(context, total)
+    draws = math.ceil(total / chains)
+    known = context.expected(test, context.returned, math.ceil(3 * total / context.spacing))
+    arguments = known.panel, known.grid, draws, Strides.of(len(known.panel.rows), chains, draws)
     expected = seconds_for(context, total) if context.draw_seconds else draws * context.call_seconds / 10
     tallies, durations = context.run(test, _chain, *arguments, tasks=chains, expected=expected)
-
-    def memory() -> float:
-        return mixing_time(model, case.data, quantities, targets, context.rng("memory"))
-
-    judgement = judge(targets, tallies, replace(rules, memory=memory))
-    judgement = replace(judgement, unchecked=[q.name for q in every if q not in quantities])
-    trial = Trial(test, case.name, judgement.verdict, judgement.reason, judgement=judgement)
+    judgement = judge(known, tallies, rules)
+    if judgement.cause == "nan":  # no warm-up or slow mixing excuses that
+        judgement = replace(judgement, verdict="fail", diagnosis=f"{MENDS['nan']}.")
+    trial = Trial(test, context.case.name, judgement.verdict, judgement.reason, judgement=judgement)
     return trial, _having_run(context, chains, draws, judgement.ess, durations)
 
 
+def _last_draws(
+    sampler: FunctionSampler, case: Case, rng: np.random.Generator, panel: Panel, calls: int
+) -> Draws:
+    chains = [_checked(sampler, case, stream, panel, DRAWS_PER_CALL) for stream in rng.spawn(calls)]
+    return {name: np.array([chain[name][-1] for chain in chains]) for name in panel.returned}
+
+
+def separate_calls(context: AuditContext, level: float) -> Trial:
+    """Judge the last draws of many short calls. They are independent, however slowly a chain moves."""
+    known = context.expected(CALLS, context.returned, labels=False)
+    each = context.call_seconds + DRAWS_PER_CALL * context.draw_seconds
+    for calls in [CALL_COUNTS[0], *(count for count in CALL_COUNTS[1:] if count * each < MOST_CALL_SECONDS)]:
+        runs = context.run(
+            f"{calls} {CALLS}", _last_draws, known.panel, calls // TASKS, expected=calls * each
+        )
+        tallies = tally_chains(known, common(runs.results), independent=True)
+        judgement = judge(known, tallies, Rules(0.5, level / len(CALL_COUNTS), "independent"))
+        if judgement.verdict == "fail":
+            detail = (
+                f"{calls:,} separate calls agree on something wrong, so the sampler is wrong, or has too "
+                "little warm-up."
+            )
+            return Trial(
+                CALLS, context.case.name, "fail", f"{detail} {judgement.reason}", judgement=judgement
+            )
+    return Trial(CALLS, context.case.name, "pass", f"The last draws of {calls:,} short calls show no fault.")
+
+
 def pilot(context: AuditContext) -> AuditContext:
-    """Learn the same where there is no exact answer to look at."""
-    draws = FIRST_DRAWS // TASKS
+    """Learn the same as from a look, where there is no exact answer to look at."""
+    draws, case = FIRST_DRAWS // TASKS, context.case
     chains, durations = context.run("pilot", _draws, draws, expected=draws * context.call_seconds / 10)
-    ess = least_ess(quantities_of(context.case), common(chains), 0.1)
+    ess = Reference(case.model, case.data, Rules(0.1, 0.0), context.seed).least_ess(common(chains))
     return _having_run(context, TASKS, draws, ess, durations)
 
 

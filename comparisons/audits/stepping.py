@@ -11,15 +11,14 @@ from bentcoin.comparisons.audits.context import (
     AuditContext,
     AuditTest,
     features,
-    quantities_of,
     simulated,
 )
-from bentcoin.comparisons.judging.expectations import exact_targets, has_exact_judge
+from bentcoin.comparisons.judging.expectations import has_exact_judge
 from bentcoin.comparisons.judging.judge import Rules, judge
-from bentcoin.comparisons.judging.tally import tally
-from bentcoin.comparisons.judging.values import checkable, common
+from bentcoin.comparisons.judging.reference import tally_chains
+from bentcoin.comparisons.judging.values import common
 from bentcoin.comparisons.verdicts import Trial
-from bentcoin.models import Case, Draws
+from bentcoin.models import Case, Draws, InputError
 from bentcoin.models.protocol import Exact, Generative
 from bentcoin.samplers import FunctionSampler
 
@@ -58,15 +57,22 @@ def _sweep_seconds(context: AuditContext) -> float:
 def invariance(context: AuditContext, level: float, expected: float) -> Trial:
     """Exact draws must still be exact draws after a few sweeps."""
     case, chains = context.case, context.run(INVARIANCE, _stepped, STARTS, SWEEPS, expected=expected).results
-    quantities = checkable(quantities_of(case), set(chains[0]).intersection(*chains))
-    if not quantities:
+    moved = [name for name in chains[0] if all(name in chain for chain in chains)]
+    try:
+        known = context.expected(INVARIANCE, moved)
+    except InputError:
         return Trial(INVARIANCE, case.name, "inconclusive", "`step` changes no variable that can be judged.")
-    rng = context.rng("invariance reference")
-    targets = exact_targets(cast(Exact, case.model), case.data, quantities, 0, rng)
-    tallies = [tally(quantities, chain, [target.value.mean for target in targets], 1) for chain in chains]
-    judgement = judge(targets, tallies, Rules(0.2, level, independent=True))
-    detail = f"{TASKS * STARTS:,} exact draws were each swept {SWEEPS} times. {judgement.reason}"
-    return Trial(INVARIANCE, case.name, judgement.verdict, detail, judgement=replace(judgement, remedy=""))
+    judgement = judge(known, tally_chains(known, common(chains), True), Rules(0.2, level, "independent"))
+    verdict = (
+        "pass"
+        if judgement.cause in ("short", "doubt")
+        else "fail"
+        if judgement.cause == "nan"
+        else judgement.verdict
+    )
+    found = judgement.reason if verdict == judgement.verdict or verdict == "fail" else "They show no fault."
+    detail = f"{TASKS * STARTS:,} exact draws were each swept {SWEEPS} times. {found}"
+    return Trial(INVARIANCE, case.name, verdict, detail, judgement=replace(judgement, verdict=verdict))
 
 
 def _joint_differences(

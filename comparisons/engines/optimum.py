@@ -189,11 +189,14 @@ def _explain(best: Optimum, equal: Condition, rising: Condition, highest: Condit
     if highest.verdict == "fail":
         return f"EM came to rest where the likelihood still slopes: {gained}.", ""
     if highest.verdict == "inconclusive" and not best.converged:
-        return f"EM ran out of iterations before it converged; {gained}.", "Try another seed or fewer topics."
+        return (
+            f"EM ran out of iterations before it converged; {gained}.",
+            "Try fewer `--topics`, or another `--seed`.",
+        )
     if highest.verdict == "inconclusive":
         return (
             f"EM stopped on a plateau, as a correct EM can: {gained}.",
-            "Try another --seed, or more --chains.",
+            "Try more `--chains`, or another `--seed`.",
         )
     return (
         f"PyMC's log likelihood equals ours at our solution ({best.objective:.6f}), ours never fell, and "

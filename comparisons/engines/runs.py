@@ -2,16 +2,18 @@
 
 import math
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from bentcoin.comparisons.advice import round_up
 from bentcoin.comparisons.engines.pymc import PyMCRun
 from bentcoin.comparisons.judging.discrepancy import needed_ess
-from bentcoin.comparisons.judging.reference import Reference, least_ess
+from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.models import Draws
 from bentcoin.models.protocol import state_size
 from bentcoin.samplers import Chains, FunctionSampler, Progress, Sampler, Stream, generator
@@ -21,15 +23,21 @@ PILOT_DRAWS = 500
 MOST_NUMBERS = 1e8  # held in memory, per engine
 MOST_UPDATES = 4e9  # sweeps × unknowns, over all of our chains
 MOST_NUTS_DRAWS = 8  # per effective draw that is needed
+MOST_ADVISED = 25  # times those budgets: the longest run that a remedy asks for
 
 
 @dataclass(frozen=True)
 class EngineRun:
-    """An engine's draws, as arrays of chains × draws × ..."""
+    """An engine's draws, as arrays of chains × draws × ...
+
+    `longer` gives the lengths of a run that is at least so many times as long and should reach a verdict,
+    or None if that is too long.
+    """
 
     draws: Draws
     thin: int
     seconds: float
+    longer: Callable[[float], Lengths | None]
     divergences: int = 0
 
 
@@ -47,7 +55,7 @@ def _pilot_spacing(reference: Reference, pilot: Chains, warmup: int, most_thin: 
     """Sweeps per effective draw, from stages that are thinned more and more until one can measure itself."""
     thins = sorted({min(6**power, most_thin) for power in range(5)})
     for stage, draws in pilot.draws([Lengths(warmup, PILOT_DRAWS, thin) for thin in thins]):
-        ess = least_ess(reference.quantities, draws, reference.rules.tolerance)
+        ess = reference.least_ess(draws)
         spacing = pilot.count * PILOT_DRAWS / ess
         sweeps = stage.thin * spacing
         if spacing < 8:
@@ -65,20 +73,38 @@ def run_ours(
     """Run a numba sampler. Sweeps are cheap, so it is thinned until its draws are nearly independent."""
     began, lengths = time.perf_counter(), settings.lengths(USUAL_WARMUP, PILOT_DRAWS)
     chains = partial(Chains, sampler, reference.model, reference.data, executor=executor, progress=progress)
-    if settings.draws is None:
-        # A function hands over every draw, so what thinning discards must fit in memory too.
-        budget = MOST_NUMBERS if isinstance(sampler, FunctionSampler) else MOST_UPDATES
-        wanted = _wanted(reference)
-        size = max(1, state_size(reference.model, reference.data))
-        most_thin = int(np.clip(budget / (size * 2 * wanted), 1, 1000))
+    wanted, size = _wanted(reference), max(1, state_size(reference.model, reference.data))
+    # A function hands over every draw, so what thinning discards must fit in memory too.
+    called = isinstance(sampler, FunctionSampler)
+    budget = (MOST_NUMBERS if called else MOST_UPDATES) / size
+    most_thin = int(np.clip(budget / max(2 * wanted, called * settings.chains * lengths.draws), 1, 1000))
+
+    @cache
+    def spacing() -> float:
         seed = int(generator(reference.seed, Stream.PILOT).integers(2**63))
-        spacing = _pilot_spacing(reference, chains(4, seed), lengths.warmup, most_thin)
-        thin = settings.thin or min(math.ceil(2 * spacing), most_thin)
-        needed = np.clip(draws_needed(wanted, spacing / thin), wanted, 20 * wanted)
-        draws = _per_chain(reference, settings, 1.5 * needed)
-        lengths = settings.lengths(max(USUAL_WARMUP, min(math.ceil(30 * spacing), thin * draws)), draws, thin)
+        return _pilot_spacing(reference, chains(4, seed), settings.lengths(USUAL_WARMUP, 1).warmup, most_thin)
+
+    if settings.draws is None or settings.thin is None:
+        thin = settings.thin or min(math.ceil(2 * spacing()), most_thin)
+        needed = np.clip(draws_needed(wanted, spacing() / thin), wanted, 20 * wanted)
+        draws = settings.draws or _per_chain(reference, settings, 1.5 * needed)
+        lengths = settings.lengths(
+            max(USUAL_WARMUP, min(math.ceil(30 * spacing()), thin * draws)), draws, thin
+        )
     kept = chains(settings.chains, reference.seed).run(lengths)
-    return EngineRun(kept, lengths.thin, time.perf_counter() - began)
+
+    def longer(factor: float) -> Lengths | None:
+        sweeps = max(
+            lengths.draws * lengths.thin * factor, 2 * draws_needed(wanted, spacing()) / settings.chains
+        )
+        if not settings.chains * sweeps <= budget * (2 if called else MOST_ADVISED):
+            return None
+        draws = max(
+            lengths.draws, round_up(min(sweeps / lengths.thin, _per_chain(reference, settings, 4 * wanted)))
+        )
+        return replace(lengths, draws=draws, thin=max(lengths.thin, round_up(max(1, sweeps / draws))))
+
+    return EngineRun(kept, lengths.thin, time.perf_counter() - began, longer)
 
 
 def run_pymc(reference: Reference, declared: PyMCRun, settings: Settings, progress: Progress) -> EngineRun:
@@ -87,9 +113,18 @@ def run_pymc(reference: Reference, declared: PyMCRun, settings: Settings, progre
     rng = partial(generator, reference.seed, Stream.PYMC)
     if settings.draws is None:
         pilot, divergences = declared.sample(2, 400, 2 * PILOT_DRAWS, rng(0), progress)
-        spacing = 4 * PILOT_DRAWS / least_ess(reference.quantities, pilot, reference.rules.tolerance)
+        spacing = 4 * PILOT_DRAWS / reference.least_ess(pilot)
         if divergences < 5:  # with more, no length of run would pass
             needed = min(draws_needed(wanted, spacing, margin=1.1), MOST_NUTS_DRAWS * wanted)
             lengths = replace(lengths, draws=_per_chain(reference, settings, needed))
     kept, divergences = declared.sample(settings.chains, lengths.warmup, lengths.draws, rng(1), progress)
-    return EngineRun(kept, 1, time.perf_counter() - began, divergences)
+
+    def longer(factor: float) -> Lengths | None:
+        draws = lengths.draws * factor
+        most = min(
+            MOST_ADVISED * MOST_NUTS_DRAWS * wanted / 4 / settings.chains,
+            _per_chain(reference, settings, np.inf),
+        )
+        return replace(lengths, draws=round_up(draws)) if draws <= most and not divergences else None
+
+    return EngineRun(kept, 1, time.perf_counter() - began, longer, divergences)

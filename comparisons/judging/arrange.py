@@ -11,8 +11,8 @@ from bentcoin.samplers.functions.conform import is_simplex
 
 def arrange(
     stored: StoredDraws, variables: Mapping[str, Variable], data: Counts, rename: Mapping[str, str]
-) -> tuple[dict[str, np.ndarray], list[str]]:
-    """The model's variables as chains × draws × their own axes, and the assumptions behind that."""
+) -> tuple[dict[str, np.ndarray], list[str], list[str]]:
+    """The model's variables as chains × draws × their own axes, what was assumed, and what was left over."""
     sources = _sources(stored, variables, rename)
     arrays, assumptions = {}, [*stored.notes]
     for name, source in sources.items():
@@ -27,7 +27,7 @@ def arrange(
             for axis, (dim, given) in enumerate(zip(variable.dims, labels, strict=False)):
                 values = _in_data_order(source, values, axis + 2, dim, given, data)
         arrays[name] = values
-    return arrays, assumptions
+    return arrays, assumptions, [name for name in stored.variables if name not in sources.values()]
 
 
 def _sources(

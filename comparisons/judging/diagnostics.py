@@ -1,8 +1,11 @@
 """ArviZ's diagnostics on arrays of chains × draws. Each is NaN where the draws cannot support it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from bentcoin.comparisons.judging.tally import Grid, Tally
 
 LARGEST_RHAT = 1.01
 LEAST_ESS = 400
@@ -67,6 +70,25 @@ def ess_of_mean(values: np.ndarray) -> float:
 
     scaled = _standardised(values)
     return np.nan if scaled is None else float(array_stats.ess(scaled, method="mean"))
+
+
+def effective_sizes(chains: Sequence[Tally], grid: Grid) -> np.ndarray:
+    """As rows × series, the ESS of each series that the tallies hold block means of."""
+    blocks, draws = np.stack([chain.blocks for chain in chains], axis=2), sum(chain.draws for chain in chains)
+    with np.errstate(all="ignore"):
+        mean, square, fourth = np.mean([chain.moments for chain in chains], axis=0)
+        shares = blocks[:, 2:].mean(axis=(2, 3))
+        variance = np.column_stack([square - mean**2, fourth - square**2, shares * (1 - shares)])
+        sizes = np.full(variance.shape, np.nan)
+        for row, marks in enumerate(grid.marks):
+            two_valued = (
+                marks[0] == marks[-1]
+                and np.isin(chains[0].kept[row], (chains[0].low[row], chains[0].high[row])).all()
+            )
+            for series in range(1 if two_valued else blocks.shape[1]):
+                sizes[row, series] = ess_of_mean(blocks[row, series])
+        # A series that moves only by rounding, or by a lost last block, has no ESS.
+        return np.minimum(np.where(variance > 0, sizes * variance / blocks.var(axis=(2, 3)), np.nan), draws)
 
 
 def rank_counts(values: np.ndarray) -> list[list[int]]:

@@ -1,16 +1,21 @@
-"""How far an average lies from its reference, and how surprising that is."""
+"""How far each row's mean, spread and percentiles lie from the reference, and how surprising that is."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import rel_entr
 
-from bentcoin.comparisons.judging.diagnostics import ess_of_mean
-from bentcoin.comparisons.judging.expectations import Expectation
-from bentcoin.comparisons.judging.tally import Series
+from bentcoin.comparisons.judging.diagnostics import effective_sizes
+from bentcoin.comparisons.judging.expectations import Expected
+from bentcoin.comparisons.judging.tally import MARKED, Tally
 
+MEAN, SPREAD, SHAPE = range(3)
 SIGHTINGS = 5  # a tail that a run of the needed length meets fewer times than this is too rare to judge
+HEAVY = 5  # past this kurtosis an SD is harder to measure than a mean
+TAIL = 0.025  # one long visit can crowd a thinner tail, so there only a shortage counts
+STARVED = 0.1  # of the draws that a tail should hold
+ROUNDING = 1e-4  # what a constant may be off by
 
 
 def needed_ess(tolerance: float) -> float:
@@ -18,92 +23,147 @@ def needed_ess(tolerance: float) -> float:
     return max((7.5 / tolerance) ** 2, 2_000)  # with fewer, R-hat would often exceed its limit
 
 
-def tail_probability(error: float, variance: float, reach: float, draws: float) -> float:
+def tail_probability(error: Any, variance: Any, reach: Any, draws: Any) -> Any:
     """A two-sided bound on the chance that a mean of independent draws is off by `error`.
 
     This is Bennett's inequality, where no draw exceeds the mean by more than `reach` in the error's
     direction. It is near the normal tail for mild quantities and near the Poisson tail for rare
     events, so skew cannot make it too small.
     """
-    if error == 0:
-        return 1.0
-    if variance == 0:
-        return 0.0
-    u = reach * abs(error) / variance
-    shrink = 2 * ((1 + u) * math.log1p(u) - u) / u / u if u > 1e-4 else 1.0
-    return min(1.0, 2 * math.exp(-draws * error**2 / (2 * variance) * shrink))
+    with np.errstate(all="ignore"):
+        u = reach * np.abs(error) / variance
+        shrink = np.where(u > 1e-4, 2 * ((1 + u) * np.log1p(u) - u) / u / u, 1.0)
+        bound = np.minimum(1.0, 2 * np.exp(-draws * np.square(error) / variance / 2 * shrink))
+    return np.where(error == 0, 1.0, np.where(variance == 0, 0.0, bound))
 
 
-@dataclass(frozen=True)
-class Discrepancy:
-    """The chains' average of one series, beside what is expected of it. Both share one origin."""
+def shares_probability(seen: np.ndarray, draws: Any, expected: np.ndarray, others: Any) -> np.ndarray:
+    """Chernoff's two-sided bound on the chance that two samples' shares of an event differ so much."""
+    both = (draws * seen + others * expected) / (draws + others)
 
-    expected: Expectation
-    mean: float
-    variance: float
-    low: float
-    high: float
-    ess: float
+    def divergence(share: np.ndarray) -> np.ndarray:
+        return rel_entr(share, both) + rel_entr(1 - share, np.maximum(1 - both, 1e-300))
 
-    @classmethod
-    def of(
-        cls, expected: Expectation, chains: Sequence[Series], row: int, draws: int, origin: float = 0
-    ) -> "Discrepancy":
-        """Pool one row of each chain's series, which was measured from `origin`."""
-        means, blocks = np.array([c.mean[row] for c in chains]), np.array([c.blocks[row] for c in chains])
-        with np.errstate(all="ignore"):
-            variance = float(np.mean([c.variance[row] for c in chains]) + means.var())
-            ess = float(np.minimum(ess_of_mean(blocks) * variance / blocks.var(), draws * len(chains)))
-        low, high = min(c.low[row] for c in chains), max(c.high[row] for c in chains)
-        mean = float(origin + means.mean())
-        return cls(expected, mean, variance, float(origin + low), float(origin + high), ess)
+    return np.minimum(1.0, 2 * np.exp(-draws * divergence(seen) - others * divergence(expected)))
 
-    @property
-    def error(self) -> float:
-        """The average less its expectation."""
-        return self.mean - self.expected.mean
 
-    @property
-    def sd(self) -> float:
-        """The reference's standard deviation. The chains' own spread is not trusted."""
-        return math.sqrt(max(self.expected.variance, 0))
+def _beyond(error: np.ndarray, rounding: np.ndarray) -> np.ndarray:
+    """What is left of an error once rounding has had twice its measured effect."""
+    return np.sign(error) * np.maximum(np.abs(error) - 2 * rounding, 0)
 
-    @property
-    def relative_error(self) -> float:
-        """The error in standard deviations."""
-        return self.error / self.sd if self.sd else np.nan
 
-    @property
-    def relative_mcse(self) -> float:
-        """The error's Monte Carlo standard error in standard deviations, the reference's own included."""
-        return math.sqrt(1 / self.ess + 1 / self.expected.draws)
+class Discrepancies:
+    """The chains beside the reference. Arrays of tests × rows are indexed by MEAN, SPREAD and SHAPE.
 
-    @property
-    def bound(self) -> float:
-        """|error| + 3 MCSE, in standard deviations."""
-        return abs(self.relative_error) + 3 * self.relative_mcse
+    `error`, `noise` (one MCSE) and `bound` are in posterior SDs of the row: an SD that is 6% too large is
+    off by 0.06. A percentile's error is in the SD of a fair coin, 0.5, so 0.06 is three percentage points.
+    `heavy` marks the tests that a run of the needed length cannot be expected to bring within the tolerance.
+    """
 
-    def is_rare(self, tolerance: float) -> bool:
-        """Whether the variance lies in a tail that a run long enough for `tolerance` would seldom meet."""
-        return self.expected.kurtosis * SIGHTINGS > needed_ess(tolerance)
+    @np.errstate(all="ignore")
+    def __init__(
+        self, expected: Expected, chains: Sequence[Tally], tolerance: float, independent: bool
+    ) -> None:
+        self.chains, self.tolerance, self.total = chains, tolerance, Tally.joined(chains)
+        self.mean, self.square, self.fourth = self.total.moments
+        self.sd = np.sqrt(np.maximum(self.square - self.mean**2, 0))
+        self.below = self.total.below / self.total.draws
+        every = np.full((len(self.mean), 2 + MARKED.size), float(self.total.draws))
+        self.own_ess = every if independent else effective_sizes(chains, expected.grid)
+        self.against(expected)
 
-    def rare_error(self, tolerance: float) -> float:
-        """The error in SDs of the same tail made just common enough to judge: a cap on surplus sightings."""
-        expected = self.expected
-        low, high = min(self.low, expected.low), max(self.high, expected.high)
-        reach = max(high - expected.mean, expected.mean - low)
-        scale = max(self.sd, reach * math.sqrt(SIGHTINGS / needed_ess(tolerance)))
-        return abs(self.error) / scale if scale else 0.0
+    @np.errstate(all="ignore")
+    def against(self, expected: Expected) -> Self:
+        """Measure the errors from this reference, which must be on the chains' grid."""
+        self.expected, total, tolerance = expected, self.total, self.tolerance
+        self.right_sd = np.sqrt(expected.variance)
+        self.constant = self.right_sd <= 1e-13 + 1e-11 * np.abs(expected.grid.centre)
+        self.rare = self.constant | ~(expected.kurtosis * SIGHTINGS <= needed_ess(tolerance))
+        self.coarse = ~(expected.rounding.typical <= tolerance / 2 * self.right_sd) & ~self.constant
+        _, square, fourth = expected.sample.moments
+        self._square_variance = np.maximum(fourth - square**2, 0)
+        self.ess = self._filled_ess()
 
-    def p_value(self, most_ess: float = np.inf) -> float:
-        """How often a correct sampler would be this far off, crediting an ESS of at most `most_ess`."""
-        expected, ess = self.expected, min(self.ess, most_ess)
-        if not (ess > 0 and np.isfinite([self.mean, self.variance]).all()):
-            return 1.0
-        # A variance that came from draws may have missed a tail that the chains met, so pool the two.
-        share = ess / (ess + expected.sample)
-        pooled = (1 - share) * expected.variance + share * (self.variance + self.error**2)
-        variance = max(expected.variance, pooled)
-        edge = max(self.high, expected.high) if self.error > 0 else min(self.low, expected.low)
-        draws = 1 / (1 / ess + 1 / expected.draws)
-        return tail_probability(self.error, variance, abs(edge - expected.mean), draws)
+        slack = ROUNDING * np.maximum(1, np.abs(expected.grid.centre)) + 2 * expected.rounding.typical
+        held = self.constant & (np.maximum(total.high, -total.low) <= slack)
+        sample = expected.sample
+        two_valued = ((sample.kept == sample.low[:, None]) | (sample.kept == sample.high[:, None])).all(
+            axis=1
+        )
+        event = (two_valued & (sample.low < sample.high)) | [row.event for row in expected.panel.rows]
+        self.applies = np.array([~held, ~self.constant & ~event, ~self.constant])
+        self.heavy = np.array([self.rare, self.rare | (expected.kurtosis > HEAVY), self.rare & self.coarse])
+        self.error, self.noise, self.bound = np.stack(
+            [self._means(), self._spreads(), self._shapes()], axis=1
+        )
+        return self
+
+    def _filled_ess(self) -> np.ndarray:
+        """A series that never moves has no ESS of its own, and is given the lowest of any mean."""
+        unlabelled = [not (row.family and row.family.labelled) for row in self.expected.panel.rows]
+        lowest = np.fmin.reduce(self.own_ess[unlabelled & ~self.rare, MEAN], initial=np.nan)
+        of_row = np.fmin.reduce(self.own_ess, axis=1)
+        of_row[np.isnan(of_row)] = lowest
+        return np.where(np.isnan(self.own_ess), of_row[:, None], self.own_ess)
+
+    def _means(self) -> np.ndarray:
+        error, ess = (self.mean - self.expected.mean) / self.right_sd, self.ess[:, MEAN]
+        return np.array([error, ess**-0.5, np.abs(error) + 3 * np.sqrt(1 / ess + 1 / self.expected.draws)])
+
+    def _spreads(self) -> np.ndarray:
+        ratio, ess = self.sd / self.right_sd, self.ess[:, SPREAD]
+        unit = np.where(self.rare, np.inf, np.sqrt(self._square_variance) / self.expected.variance)
+        margin = 3 * unit * np.sqrt(1 / ess + 1 / self.expected.draws)
+        bound = np.maximum(np.sqrt(ratio**2 + margin) - 1, 1 - np.sqrt(np.maximum(ratio**2 - margin, 0)))
+        return np.array([ratio - 1, unit / 2 / np.sqrt(ess), bound])
+
+    def _shapes(self) -> np.ndarray:
+        right = self.expected.below
+        # Rounding by a sliver of an SD can carry many draws past a cut, where a sparse prior piles them up.
+        error = _beyond(self.below - right, self.expected.rounding.below * ~self.coarse[:, None])
+        ess = np.take_along_axis(self.ess[:, 2:], np.digitize(right, (0.2, 0.8)), axis=1)
+        variance = right * (1 - right)
+        bound = np.abs(error) + 3 * np.sqrt(variance * (1 / ess + 1 / self.expected.size[:, None]))
+        self.worst_cut = np.abs(error).argmax(axis=1)
+        worst = np.take_along_axis(error, self.worst_cut[:, None], axis=1)[:, 0]
+        return 2 * np.array([worst, np.sqrt(variance / ess).max(axis=1), bound.max(axis=1)])
+
+    @np.errstate(all="ignore")
+    def p_values(self, most_ess: float = np.inf, tails: bool = True) -> np.ndarray:
+        """How often a correct sampler would be so far off, crediting an ESS of at most `most_ess`."""
+        expected, ess = self.expected, np.minimum(self.ess, most_ess)
+        low, high = (
+            np.minimum(self.total.low, expected.sample.low),
+            np.maximum(self.total.high, expected.sample.high),
+        )
+
+        def of_average(
+            kind: int, error: np.ndarray, variance: Any, seen: Any, sample: Any, ends: Any
+        ) -> np.ndarray:
+            # A variance that came from draws may have missed a tail that the chains met, so pool the two.
+            share = ess[:, kind] / (ess[:, kind] + sample)
+            variance = np.maximum(variance, (1 - share) * variance + share * (seen + error**2))
+            draws = 1 / (1 / ess[:, kind] + 1 / expected.draws)
+            return tail_probability(error, variance, np.abs(np.where(error > 0, ends[1], ends[0])), draws)
+
+        error = _beyond(self.mean - expected.mean, expected.rounding.mean)
+        ends = low - expected.mean, high - expected.mean
+        mean = of_average(MEAN, error, expected.variance, self.sd**2, expected.draws, ends)
+        mean[expected.exact & (expected.square == 0)] = 0.0  # the model rules out any other value
+        error = _beyond(self.square - expected.square, expected.rounding.square)
+        ends = expected.square, np.maximum(low**2, high**2) - expected.square
+        seen = self.fourth - self.square**2
+        spread = of_average(SPREAD, error, self._square_variance, seen, expected.size, ends)
+        found = np.array(
+            [mean, np.where(self.rare, 1.0, spread), self._shape_p_values(ess.min(axis=1), tails)]
+        )
+        return np.where(self.applies, np.nan_to_num(found, nan=1.0), 1.0)
+
+    def _shape_p_values(self, ess: np.ndarray, tails: bool) -> np.ndarray:
+        right = self.expected.below
+        seen = right + _beyond(self.below - right, self.expected.rounding.below)
+        starved = (seen <= STARVED * right) | (1 - seen <= STARVED * (1 - right))
+        tested = (np.minimum(right, 1 - right) >= TAIL) | (starved & tails)
+        chances = shares_probability(seen, ess[:, None], right, self.expected.size[:, None])
+        cuts = 1 + np.count_nonzero(np.diff(right), axis=1)
+        return np.minimum(1.0, cuts * np.where(tested, chances, 1.0).min(axis=1))

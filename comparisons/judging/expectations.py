@@ -1,58 +1,96 @@
-"""What the draws are held against: each quantity's exact moments, and the shape of its tails."""
+"""What the draws are held against: each row's moments and quantiles under the reference."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from bentcoin.comparisons.judging.values import evaluate, shape_of
-from bentcoin.comparisons.verdicts import Shape
-from bentcoin.models import Counts, Exact, Model, OutOfReach, Quantity
+from bentcoin.comparisons.judging.diagnostics import effective_sizes
+from bentcoin.comparisons.judging.panel import Panel
+from bentcoin.comparisons.judging.tally import Grid, Strides, Tally, tally
+from bentcoin.comparisons.judging.values import each_chain, in_parts, length_of, pooled
+from bentcoin.models import Counts, Draws, Exact, Model, OutOfReach
 from bentcoin.models.protocol import state_size
+from bentcoin.samplers.functions.conform import conform
+from bentcoin.samplers.functions.digits import Digits
 
 FEWEST_DRAWS = 40_000  # exact draws behind the tails' shapes
-MOST_SHAPE_DRAWS = 200_000
+GRID_DRAWS, SCALE_DRAWS = 10_000, 1_000
 NUMBERS_PER_CALL = 20_000_000
+MOST_PER_CALL = 200_000
+TASKS = 4
+
+type Mapper = Callable[[Callable[..., Tally], list[tuple[Any, ...]]], Sequence[Tally]]
+"""Calls a function with each tuple of arguments, here or in other processes."""
+
+
+class Rounding(NamedTuple):
+    """What rounding exact draws, as the judged ones were rounded, does to each row."""
+
+    mean: np.ndarray
+    square: np.ndarray
+    below: np.ndarray  # at each cut
+    typical: np.ndarray  # the root mean square of the change in a value
 
 
 @dataclass(frozen=True)
-class Expectation:
-    """What is known about something that the draws average: a quantity, or its squared deviation."""
+class Expected:
+    """The reference. Moments are of deviations from the grid's centre, and hold one value per row."""
 
-    mean: float
-    variance: float
-    kurtosis: float  # about 1 / probability for a rare event; infinite if the tail was never seen
-    low: float
-    high: float
-    draws: float  # the independent draws behind `mean`; infinite where it is exact
-    sample: float  # the independent draws behind `variance`
+    panel: Panel
+    grid: Grid
+    sample: Tally
+    size: np.ndarray  # the independent draws that `sample` is worth
+    mean: np.ndarray
+    square: np.ndarray
+    exact: np.ndarray  # whether those two moments are exact, and not the sample's
+    rounding: Rounding
+    digits: Mapping[str, Digits]
 
     @classmethod
-    def of(cls, values: np.ndarray, draws: float) -> "Expectation":
-        """From values that are worth `draws` independent ones."""
-        squares = np.square(values - values.mean())
-        variance = float(squares.mean())
-        kurtosis = float(np.square(squares / variance).mean()) if variance > 0 else np.inf
-        low, high = float(values.min()), float(values.max())
-        return cls(float(values.mean()), variance, kurtosis, low, high, draws, draws)
+    def of_sample(cls, panel: Panel, grid: Grid, sample: Tally, size: Any = None) -> Self:
+        """From draws alone, which by default are independent."""
+        zeros = np.zeros(len(panel.rows))
+        rounding = Rounding(zeros, zeros, np.zeros(grid.cuts.shape), zeros)
+        size = zeros + (sample.draws if size is None else size)
+        return cls(panel, grid, sample, size, sample.moments[0], sample.moments[1], zeros > 0, rounding, {})
 
+    @property
+    def variance(self) -> np.ndarray:
+        """The posterior variance."""
+        return np.maximum(self.square - self.mean**2, 0)
 
-@dataclass(frozen=True)
-class Target:
-    """One quantity's reference. An event has no `spread`, since its mean settles it."""
+    @property
+    def draws(self) -> np.ndarray:
+        """The independent draws behind the two moments: infinite where they are exact."""
+        return np.where(self.exact, np.inf, self.size)
 
-    name: str
-    value: Expectation
-    spread: Expectation | None
-    shape: Shape | None
+    @property
+    def below(self) -> np.ndarray:
+        """The probability below each cut."""
+        return self.sample.below / self.sample.draws
 
+    @property
+    def kurtosis(self) -> np.ndarray:
+        """About 1 / probability for a rare event. It is infinite where the sample missed the tail."""
+        _, square, fourth = self.sample.moments
+        with np.errstate(all="ignore"):
+            return np.where(square > self.square / 2, fourth / square**2, np.inf)
 
-def target_from_draws(quantity: Quantity, values: np.ndarray, draws: float) -> Target:
-    """A reference from values alone."""
-    value = Expectation.of(values, draws)
-    spread = None if quantity.event else Expectation.of(np.square(values - value.mean), draws)
-    return Target(quantity.name, value, spread, shape_of(values[:FEWEST_DRAWS]))
+    def rounded(self, digits: Mapping[str, Digits], draws: Draws) -> Self:
+        """The same, allowing for values saved to so many digits. `draws` are some of the reference's."""
+        if not digits:
+            return self
+        panel, length = self.panel, length_of(draws)
+        saved = {n: digits[n].round(draws[n]) if n in digits else draws[n] for n in panel.returned}
+        values = panel.evaluate(draws), panel.evaluate(conform(saved, panel.model, panel.data, (length,), 0))
+        before, after = (Tally.of(each, self.grid, Strides(length)) for each in values)
+        with np.errstate(all="ignore"):
+            mean, square, _ = np.abs(after.moments - before.moments)
+            typical = np.sqrt(np.square(values[1] - values[0]).mean(axis=1))
+        rounding = Rounding(mean, square, np.abs(after.below - before.below) / length, typical)
+        return replace(self, rounding=rounding, digits=digits)
 
 
 def require_exact_draws(model: Model, data: Counts) -> Exact:
@@ -74,48 +112,60 @@ def has_exact_judge(model: Model, data: Counts) -> bool:
     return True
 
 
-def exact_targets(
-    model: Exact, data: Counts, quantities: Sequence[Quantity], draws: int, rng: np.random.Generator
-) -> list[Target]:
-    """Exact moments where the model has them, and otherwise the moments of `draws` exact draws."""
-    batch = max(1, min(NUMBERS_PER_CALL // max(1, state_size(model, data)), MOST_SHAPE_DRAWS))
-
-    def batches(of: Sequence[Quantity], total: int) -> Any:
-        for start in range(0, total, batch):
-            yield evaluate(of, model.exact_draws(data, min(batch, total - start), rng))
-
-    first = min(max(draws, FEWEST_DRAWS), MOST_SHAPE_DRAWS)
-    pool = np.concatenate(list(batches(quantities, first)), axis=1)
-    targets = [_target(quantity, values) for quantity, values in zip(quantities, pool, strict=True)]
-    inexact = [index for index, quantity in enumerate(quantities) if quantity.exact is None]
-    if inexact and draws > first:
-        centres = np.array([[targets[index].value.mean] for index in inexact])
-        sums = np.zeros(len(inexact))
-        squares = first * np.array([targets[index].value.variance for index in inexact])
-        for values in batches([quantities[index] for index in inexact], draws - first):
-            values -= centres
-            sums += values.sum(axis=1)
-            squares += np.einsum("qn,qn->q", values, values)
-        for index, shift, square in zip(inexact, sums / draws, squares / draws, strict=True):
-            target = targets[index]
-            targets[index] = _with_moments(target, target.value.mean + shift, square - shift**2, draws)
-    return targets
+def exact_runs(model: Exact, data: Counts, draws: int, rng: np.random.Generator) -> Iterator[Draws]:
+    """So many exact draws, a memory's fill at a time."""
+    batch = max(1, min(NUMBERS_PER_CALL // max(1, state_size(model, data)), MOST_PER_CALL))
+    for start in range(0, draws, batch):
+        yield model.exact_draws(data, min(batch, draws - start), rng)
 
 
-def _target(quantity: Quantity, values: np.ndarray) -> Target:
-    target = target_from_draws(quantity, values, values.size)
-    if quantity.exact is None:
-        return target
-    mean, variance = map(float, quantity.exact())
-    unseen_tail = target.value.variance < variance / 2
-    target = _with_moments(target, mean, variance, np.inf)
-    if quantity.event:
-        kurtosis = 1 / variance - 3 if variance > 0 else np.inf
-        return replace(target, value=replace(target.value, kurtosis=kurtosis, low=0.0, high=1.0))
-    return replace(target, value=replace(target.value, kurtosis=np.inf)) if unseen_tail else target
+def _exact_tally(panel: Panel, grid: Grid, draws: int, strides: Strides, rng: np.random.Generator) -> Tally:
+    return tally(panel, grid, exact_runs(cast(Exact, panel.model), panel.data, draws, rng), strides)
 
 
-def _with_moments(target: Target, mean: float, variance: float, draws: float) -> Target:
-    value = replace(target.value, mean=mean, variance=variance, draws=draws, sample=draws)
-    spread = target.spread and replace(target.spread, mean=variance, draws=draws)
-    return replace(target, value=value, spread=spread)
+def _grid(values: np.ndarray, exact: np.ndarray) -> Grid:
+    """`exact` is a mean and a variance for each row, and NaN where they are not known."""
+    with np.errstate(all="ignore"):
+        centre, variance = np.where(np.isnan(exact), [values.mean(axis=1), values.var(axis=1)], exact)
+        return Grid.of(values, centre, np.sqrt(variance))
+
+
+def _first(draws: Draws, most: int) -> Draws:
+    return next(in_parts(draws, most))
+
+
+def exact_expectations(
+    panel: Panel,
+    draws: int,
+    rng: np.random.Generator,
+    digits: Mapping[str, Digits] | None = None,
+    mapper: Mapper | None = None,
+) -> Expected:
+    """Exact moments where the model has them. All else comes from at least `draws` exact draws."""
+    model, draws = cast(Exact, panel.model), max(draws, FEWEST_DRAWS)
+    first = next(exact_runs(model, panel.data, GRID_DRAWS, rng))
+    values = panel.scaled(lambda: _first(first, SCALE_DRAWS)).evaluate(first)
+    known = np.array([row.exact() if row.exact else (np.nan, np.nan) for row in panel.rows], float).T
+    grid, tasks = _grid(values, known), TASKS if mapper else 1
+    strides = Strides.of(len(values), 1, draws, independent=True)
+    each = -((length_of(first) - draws) // tasks)
+    calls = [(panel, grid, each, strides, stream) for stream in rng.spawn(tasks)]
+    rest = mapper(_exact_tally, calls) if mapper else [_exact_tally(*calls[0])]
+    found = Expected.of_sample(panel, grid, Tally.joined([Tally.of(values, grid, strides), *rest]))
+    exact = ~np.isnan(known[0])
+    mean, square = np.where(exact, 0, found.mean), np.where(exact, known[1], found.square)
+    return replace(found, mean=mean, square=square, exact=exact).rounded(digits or {}, first)
+
+
+def expectations_from(panel: Panel, draws: Draws, digits: Mapping[str, Digits] | None = None) -> Expected:
+    """From another engine's arrays of chains × draws × ..."""
+    together, chains = pooled(draws), each_chain(draws)
+    stride = -(-length_of(together) // GRID_DRAWS)
+    some = {name: values[::stride] for name, values in together.items()}
+    values = panel.scaled(lambda: some).evaluate(some)
+    grid = _grid(values, np.full((2, len(values)), np.nan))
+    strides = Strides.of(len(values), len(chains), length_of(chains[0]))
+    tallies = [tally(panel, grid, [chain], strides) for chain in chains]
+    sample = Tally.joined(tallies)
+    size = np.fmin.reduce(effective_sizes(tallies, grid), axis=1, initial=sample.draws)
+    return Expected.of_sample(panel, grid, sample, size).rounded(digits or {}, some)

@@ -1,225 +1,312 @@
 """The verdict on a set of chains: pass, fail or inconclusive. docs/verdicts.md gives the reasons."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cache
+from typing import Literal
 
 import numpy as np
 
-from bentcoin.comparisons.judging.diagnostics import LEAST_ESS, health, rank_counts
-from bentcoin.comparisons.judging.discrepancy import Discrepancy, needed_ess
-from bentcoin.comparisons.judging.expectations import Target
+from bentcoin.comparisons.judging import excuses, findings
+from bentcoin.comparisons.judging.diagnostics import LEAST_ESS, Health, health
+from bentcoin.comparisons.judging.discrepancy import MEAN, SHAPE, SPREAD, Discrepancies, needed_ess
+from bentcoin.comparisons.judging.expectations import Expected
+from bentcoin.comparisons.judging.rivals import likely_cause
 from bentcoin.comparisons.judging.tally import Tally
-from bentcoin.comparisons.judging.values import shape_of
-from bentcoin.comparisons.verdicts import Finding, Judgement, Verdict
+from bentcoin.comparisons.verdicts import Cause, Finding, Judgement, Status
 from bentcoin.models import InputError
 
-ROUNDING = 1e-4  # what a constant may be off by in a file that keeps five or six digits
+EXPECTED_SIGHTINGS = 30  # of the less likely side of a cut, before a row is expected to move at all
+DOUBT = 0.02  # the level at which a test with no bound within the tolerance blocks a pass
+MOST_MEMBERS = 8  # of families, that are shown singly
 
 
 @dataclass(frozen=True)
 class Rules:
-    """What a judgement is held to.
+    """What a judgement is held to. `level` is its share of the false-alarm rate.
 
-    `level` is its share of the false-alarm rate. `independent` says that the draws are independent by
-    construction, so that no diagnostics are needed. `memory` is asked, before any failure, how many draws
-    a correct single-site sampler needs to forget where it was in this posterior.
+    The draws' `order` is known if we ran the sampler, claimed if a file numbers its chains, and unknown if
+    it does not. Independent draws need no diagnostics. With `modes`, a part of the posterior that is never
+    reached is no failure. With `rivals`, a failure is tried against other priors.
     """
 
     tolerance: float
     level: float
-    independent: bool = False
-    memory: Callable[[], float] | None = None
+    order: Literal["independent", "known", "claimed", "unknown"] = "known"
+    modes: bool = True
+    rivals: bool = True
 
     def __post_init__(self) -> None:
         if not 0.001 <= self.tolerance <= 0.5:
             raise InputError(f"tolerance must lie between 0.001 and 0.5 posterior SDs, not {self.tolerance}.")
 
 
-class _Row:
-    """One quantity: its mean and its spread against the reference, and its diagnostics."""
+class Hearing:
+    """The chains' tests, sorted into those that bound an error, those that only may, and those left out."""
 
-    def __init__(self, target: Target, tallies: Sequence[Tally], row: int, rules: Rules) -> None:
-        self.target, self.rules, draws = target, rules, tallies[0].draws
-        self.values = np.array([tally.kept[row] for tally in tallies])
-        centre = target.value.mean
-        self.mean = Discrepancy.of(target.value, [t.deviations for t in tallies], row, draws, centre)
-        self.constant = self.mean.sd <= 1e-13 + 1e-11 * abs(target.value.mean)
-        self.rare = self.constant or self.mean.is_rare(rules.tolerance)
-        self.tests = {"mean": self.mean}
-        if target.spread and not self.rare and target.spread.variance > 1e-6 * target.value.variance**2:
-            self.tests["spread"] = Discrepancy.of(target.spread, [t.squares for t in tallies], row, draws)
-        if rules.independent:
-            self.tests = {kind: replace(test, ess=draws * len(tallies)) for kind, test in self.tests.items()}
-            self.mean = self.tests["mean"]
-        slack = ROUNDING * max(1, abs(centre))
-        if self.constant and centre - slack <= self.mean.low <= self.mean.high <= centre + slack:
-            self.tests = {}
-        self.common = {
-            k: t for k, t in self.tests.items() if not self.rare and not t.is_rare(rules.tolerance)
-        }
-        self.health = health(self.values)
-        should_vary = not self.rare and draws > 30 * target.value.kurtosis
-        self.stuck = [should_vary and t.deviations.low[row] == t.deviations.high[row] for t in tallies]
+    def __init__(self, expected: Expected, chains: Sequence[Tally], rules: Rules) -> None:
+        self.rules, self.rows, self.independent = rules, expected.panel.rows, rules.order == "independent"
+        self.tests = tests = Discrepancies(expected, chains, rules.tolerance, self.independent)
+        self.labelled = np.array([bool(row.family and row.family.labelled) for row in self.rows])
+        self.switches = excuses.switches_labels(tests, self.labelled)
+        # Rounding takes a small probability to zero, and its log to minus infinity.
+        infinite = ~np.isfinite(tests.mean) & ~np.isnan(tests.total.high) & bool(expected.digits)
+        self.lost = infinite | ~np.isfinite(expected.square + expected.rounding.square)
+        self.judged = ~self.lost & (~self.labelled | self.switches)
+        self.applies = tests.applies & self.judged
+        self.binding = self.applies & ~tests.heavy & ~self.labelled
+        self.level = rules.level / max(1, self.applies.sum())
+        self.p = np.where(self.applies, tests.p_values(), 1.0)
+        self.order_is_hidden = rules.order == "unknown" and not excuses.shows_order(tests)
+        self.health = cache(self._health)
 
-    @cached_property
-    def complaint(self) -> str:
-        if not np.isfinite(self.mean.mean):
-            return "values that are not finite"
-        if self.rare or self.rules.independent:
+        self.loose = self.applies & ~self.binding & ~(tests.bound <= rules.tolerance)
+        self.doubtful = self.loose.any(axis=0) & (self.p.min(axis=0) < DOUBT / max(1, self.loose.sum()))
+        self.bounds = np.where(self.applies & ~self.loose & ~self.labelled, tests.bound, 0.0)
+        with np.errstate(divide="ignore"):
+            noise = np.max(tests.noise[self.binding], initial=0)
+            self.ess = float(np.minimum(noise**-2.0, tests.total.draws))
+
+        right = expected.below
+        minority = (np.minimum(right, 1 - right) - 2 * expected.rounding.below).max(axis=1)
+        self.minority = np.where(self.judged & ~self.labelled & ~tests.constant, np.maximum(minority, 0), 0)
+        should_move = (self.minority * chains[0].draws > EXPECTED_SIGHTINGS) & ~tests.coarse
+        self.stuck = np.array([should_move & (c.low == c.high) & (not self.independent) for c in chains])
+
+    def _health(self, row: int) -> Health:
+        return health(findings.chain_values(self.tests, row))
+
+    def complaint(self, row: int) -> str:
+        """What is unhealthy about a row. Families' members are too many to rank, so only their ESS counts."""
+        if self.independent or not self.binding[MEAN, row] or self.tests.coarse[row]:
             return ""
-        stalled = any(np.isnan(test.ess) for test in self.common.values())
-        return self.health.complaint or ("a spread that never changes" if stalled else "")
+        if self.rows[row].family is None and self.health(row).complaint:
+            return self.health(row).complaint
+        ess = self.tests.ess[row, MEAN]
+        return f"an ESS of {ess:.0f}, below {LEAST_ESS}" if ess < LEAST_ESS else ""
 
-    @property
-    def bound(self) -> float:
-        rare = [t.rare_error(self.rules.tolerance) for k, t in self.tests.items() if k not in self.common]
-        beyond = [error for error in rare if not error <= self.rules.tolerance]
-        if self.rare and not self.constant:  # any distribution's median lies within one SD of its mean
-            typical = abs(float(np.median(self.values)) - self.target.value.mean) / self.mean.sd
-            beyond += [typical] * (typical > 2)
-        return float(np.max([0.0, *beyond, *(test.bound for test in self.common.values())]))
-
-    def p_values(self, most_ess: float) -> dict[str, float]:
-        impossible = self.constant and self.target.value.sample == np.inf and self.target.value.variance == 0
-        return {kind: 0.0 if impossible else test.p_value(most_ess) for kind, test in self.tests.items()}
-
-    def describe(self, kind: str) -> str:
-        """Which way, and by how much, the mean or the spread is off."""
-        test, size = self.tests[kind], ""
-        if kind == "spread":
-            way, seen, right = "wide" if test.error > 0 else "narrow", math.sqrt(test.mean), self.mean.sd
-        else:
-            way, seen, right = "high" if test.error > 0 else "low", test.mean, test.expected.mean
-            size = "" if self.constant else f" by {abs(test.relative_error):.2g} posterior SD"
-        # Two digits of the difference, which is several times its Monte Carlo error.
-        digits = 2 + int(math.log10(max(abs(seen), abs(right)) / abs(seen - right) + 1) + 0.5)
-        return (
-            f"“{self.target.name}” is too {way}{size}: its {kind} is {seen:.{digits}g} where "
-            f"{right:.{digits}g} is right"
-        )
-
-    def finding(self, p_value: float, failed: bool) -> Finding:
-        expected, spread = self.target.value, self.tests.get("spread")
-        status: Any = "constant" if self.constant else "rare" if self.rare else "pass"
-        if failed or self.complaint or not self.bound <= self.rules.tolerance:
-            status = "fail" if failed else "inconclusive"
-        return Finding(
-            name=self.target.name,
-            status=status,
-            reference_mean=expected.mean,
-            reference_sd=self.mean.sd,
-            reference_mcse=self.mean.sd / math.sqrt(expected.draws),
-            mean=self.mean.mean,
-            sd=math.sqrt(self.mean.variance),
-            mcse=self.mean.sd / math.sqrt(self.mean.ess),
-            **vars(self.health),
-            mean_error=0.0 if not self.tests else self.mean.relative_error,
-            spread_error=spread.relative_error if spread else np.nan,
-            bound=self.bound,
-            p_value=p_value,
-            shape=shape_of(self.values.ravel(), self.target.shape),
-            reference_shape=self.target.shape,
-            ranks=rank_counts(self.values),
-        )
-
-
-def judge(
-    targets: Sequence[Target], tallies: Sequence[Tally], rules: Rules, divergences: int = 0
-) -> Judgement:
-    """Hold the chains against the targets."""
-    chains, draws = len(tallies), tallies[0].draws
-    rows = [_Row(target, tallies, row, rules) for row, target in enumerate(targets)]
-    sizes = [test.ess for row in rows for test in row.common.values()] or [float(chains * draws)]
-    ess, enough = float(np.min(sizes)), needed_ess(rules.tolerance)
-    bound = float(np.max([3 / math.sqrt(ess), *(row.bound for row in rows)]))
-    stuck = [chain + 1 for chain in range(chains) if any(row.stuck[chain] for row in rows)]
-    illness = _illness(rows, tallies, [] if rules.independent else stuck, divergences)
-
-    level = rules.level / max(1, sum(len(row.tests) for row in rows))
-    p_values = [row.p_values(np.inf) for row in rows]
-    suspect = not illness and any(p < level for row in p_values for p in row.values())
-    if suspect and rules.memory and (memory := rules.memory()) > 1:
-        p_values = [row.p_values(max(sizes) / memory) for row in rows]
-    least = [min(row.values(), default=1.0) for row in p_values]
-    failed = [not illness and p < level for p in least]
-
-    factor = max(1.5, 1.3 * enough / ess) if ess > 0 else 1.3 * enough / (chains * draws)
-    longer = f"Take about {_round_up(draws * factor):,} draws per chain, or thin that much more."
-    verdict: Verdict = "inconclusive"
-    if any(failed):
-        # A wrong mean widens the spread about the right one too, so name the mean where it is off.
-        kinds = [next((kind for kind, p in tests.items() if p < level), "") for tests in p_values]
-        off = [
-            (abs(np.nan_to_num(row.tests[kind].relative_error, nan=np.inf)), row.describe(kind))
-            for row, kind in zip(rows, kinds, strict=True)
-            if kind
-        ]
-        verdict, remedy = "fail", ""
-        reason = (
-            f"{max(off)[1]}. {sum(failed)} of {len(rows)} quantities are off by more than Monte Carlo error."
-        )
-    elif illness:
-        reason, remedy = illness[0], illness[1] or longer
-    elif suspect:
-        reason = (
-            "The draws are off, but a correct sampler could be too: it crosses between this posterior's "
-            "modes too seldom."
-        )
-        remedy = "Run far longer, or test the sampler with audit, whose cases mix well."
-    elif bound <= rules.tolerance:
-        verdict, remedy = "pass", ""
-        rare = sum(row.rare for row in rows)
-        reason = f"{len(rows) - rare} means and spreads are right to within {bound:.2g} posterior SD."
-        quiet = f" {rare} constant or very rare quantities show nothing amiss."
-        reason = (reason * (rare < len(rows)) + quiet * bool(rare)).strip()
-    else:
-        reason = (
-            f"No fault was found, but an error of {bound:.2g} posterior SD could have gone unseen; the "
-            f"tolerance is {rules.tolerance:g}."
-        )
-        remedy = longer
-    findings = [row.finding(p, fails) for row, p, fails in zip(rows, least, failed, strict=True)]
-    judgement = Judgement(verdict, reason, remedy, bound, rules.tolerance, chains, draws, ess=ess)
-    return replace(judgement, divergences=divergences, stuck_chains=stuck, findings=findings)
-
-
-def _illness(
-    rows: Sequence[_Row], tallies: Sequence[Tally], stuck: list[int], divergences: int
-) -> tuple[str, str] | None:
-    """Why the draws can neither pass nor fail, with the remedy where it is not a longer run."""
-    total = len(tallies) * tallies[0].draws
-    if stuck:
-        chains = f"Chain {stuck[0]} is" if len(stuck) == 1 else f"Chains {', '.join(map(str, stuck))} are"
-        name = next(row.target.name for row in rows if any(row.stuck))
-        return (
-            f"{chains} stuck: “{name}” never changes.",
-            "Check that every variable is updated, then run longer.",
-        )
-    if total < LEAST_ESS:
-        return f"{total} draws are too few for a verdict.", ""
-    varying = [index for index, row in enumerate(rows) if not row.rare]
-    seen: dict[bytes, int] = {}
-    for chain, tally in enumerate(tallies if varying else ()):
-        if (twin := seen.setdefault(tally.kept[varying].tobytes(), chain)) != chain:
-            return (
-                f"Chains {twin + 1} and {chain + 1} are identical.",
-                "Give each chain its own random numbers.",
+    def illness(self, divergences: int) -> tuple[Cause, str] | None:
+        """Why the draws can neither pass nor fail."""
+        tests, total = self.tests, self.tests.total
+        if names := self.names(np.isnan(total.high) & self.judged):
+            return "nan", f"“{names[0]}” is not a number (NaN) in some draws."
+        if names := self.names(~np.isfinite(tests.mean) & self.judged):
+            return "infinite", f"“{names[0]}” is infinite in some draws."
+        if stuck := self.stuck_chains():
+            chains = (
+                f"Chain {stuck[0]} is" if len(stuck) == 1 else f"Chains {', '.join(map(str, stuck[:8]))} are"
             )
-    if divergences:
-        return f"{divergences:,} draws diverged.", "Raise target_accept, or use less sparse priors."
-    if sick := [row for row in rows if row.complaint]:
-        finite = np.isfinite(sick[0].mean.mean)
-        return (
-            f"The diagnostics of {len(sick)} of {len(rows)} quantities are unhealthy: "
-            f"“{sick[0].target.name}” has {sick[0].complaint}.",
-            "" if finite else "Look for NaN, or for probabilities that underflow to zero.",
+            names = self.names(self.stuck.any(axis=0))
+            return (
+                "stuck",
+                f"{chains} stuck: {findings.listed(names, 1)} never change{'s' * (len(names) == 1)}.",
+            )
+        if total.draws < LEAST_ESS and not self.independent:
+            return "short", f"{total.draws} draws are too few for a verdict."
+        moving = self.judged & ~tests.rare & (total.low < total.high)
+        seen: dict[bytes, int] = {}
+        for index, chain in enumerate(tests.chains if moving.any() else ()):
+            if (twin := seen.setdefault(chain.kept[moving].tobytes(), index)) != index:
+                return "twins", f"Chains {twin + 1} and {index + 1} are identical."
+        if divergences:
+            return "divergences", f"{divergences:,} draws diverged."
+        if sick := [row for row in range(len(self.rows)) if self.complaint(row)]:
+            return "unhealthy", (
+                f"The diagnostics of {len(sick):,} of {self.judged.sum():,} quantities are unhealthy: "
+                f"“{self.rows[sick[0]].name}” has {self.complaint(sick[0])}."
+            )
+        return None
+
+    def excuse(self) -> tuple[Cause, str] | None:
+        """Why a correct sampler could be as far off as the draws are. It may raise the p-values."""
+        tests, order, most_ess = self.tests, self.rules.order, np.inf
+        unknown = self.order_is_hidden
+        if unknown or (order in ("unknown", "claimed") and excuses.repeats_apart(tests)):
+            most_ess = tests.total.draws / excuses.SLOWEST
+            self.p = np.where(self.applies, tests.p_values(most_ess), 1.0)
+            if not (self.p < self.level).any():
+                hidden = "is unknown" if unknown else "seems shuffled, since values recur far apart"
+                return "order", (
+                    f"The draws are further off than independent ones would be, but their order {hidden}, "
+                    "and autocorrelation could explain it."
+                )
+        may_miss = self.rules.modes and not self.independent
+        if may_miss and (share := excuses.unreached_share(tests, self.judged, self.level, most_ess)):
+            return "unreached", (
+                f"The chains seldom or never reach about {100 * share:.2g}% of the posterior, and look right "
+                "on the rest. A wrong sampler does that, but so does a right one that crosses modes slowly."
+            )
+        return None
+
+    def shortfall(self) -> tuple[Cause, str] | None:
+        """Why healthy draws with no fault still do not pass."""
+        tests, tolerance = self.tests, self.rules.tolerance
+        moves = tests.total.low < tests.total.high
+        if coarse := self.names(self.binding.any(axis=0) & tests.coarse):
+            return (
+                "digits",
+                f"The values were saved with too few digits to judge {findings.listed(coarse, 1)}.",
+            )
+        if not (moves & (self.minority * tests.total.draws > EXPECTED_SIGHTINGS)).any():
+            return (
+                "nothing",
+                "Nothing was compared: all that these draws show is constant, or very nearly, under "
+                "the model.",
+            )
+        if self.order_is_hidden and excuses.repeats_apart(tests):
+            return "order", "Values recur far apart, so the draws are autocorrelated and their order is lost."
+        if not self.bounds.max() <= tolerance:
+            return "short", (
+                f"No fault was found, but an error of {self.bounds.max():.2g} posterior SD could have gone "
+                f"unseen; the tolerance is {tolerance:g}."
+            )
+        if doubtful := np.flatnonzero(self.doubtful).tolist():
+            fault = findings.describe(tests, int(self.p[:, doubtful[0]].argmin()), doubtful[0])
+            return "doubt", f"{fault}. That is too much to pass, but chance could still explain it."
+        return None
+
+    def names(self, rows: np.ndarray) -> list[str]:
+        """The names of the rows that a mask picks."""
+        return [self.rows[row].name for row in np.flatnonzero(rows)]
+
+    def stuck_chains(self) -> list[int]:
+        """The chains, numbered from 1, in which something that should move never does."""
+        return (np.flatnonzero(self.stuck.any(axis=1)) + 1).tolist()
+
+    def longer(self, cause: Cause) -> float:
+        """How many times as long a run should be to reach a verdict. It is infinite if none would."""
+        total, enough = self.tests.total.draws, 1.3 * needed_ess(self.rules.tolerance)
+        if cause == "nothing":
+            with np.errstate(divide="ignore"):
+                return float(max(2.0, 4 * EXPECTED_SIGHTINGS / (self.minority.max() * total)))
+        ess = self.ess if self.ess > 0 else min(total, LEAST_ESS)
+        doubted = 3 if ess < LEAST_ESS < total else 1  # so small an ESS is usually overrated
+        return max({"unreached": 30.0, "stuck": 30.0, "doubt": 4.0}.get(cause, 2.0), doubted * enough / ess)
+
+    def caveats(self) -> list[str]:
+        """What the bound does not cover."""
+        tests, found = self.tests, []
+        loose = self.loose & ~self.labelled
+        measured = loose[SPREAD] & ~tests.rare
+        if names := self.names(measured):
+            found.append(
+                f"Heavy tails leave the SD of {findings.listed(names)} known only to within "
+                f"{tests.bound[SPREAD, measured].max():.0%}."
+            )
+        if names := self.names(loose.any(axis=0) & tests.rare):
+            found.append(f"The SD of {findings.listed(names)} rests on events too rare to judge.")
+        if self.labelled.any() and not self.switches:
+            found.append("The chains do not switch labels freely, so the labels' frequencies are not judged.")
+        if self.order_is_hidden:
+            found.append("The bound assumes that the draws are in order: no chain column says so.")
+        if names := self.names(self.lost):
+            found.append(f"Values that were rounded to zero leave {findings.listed(names)} unjudged.")
+        return found
+
+
+def judge(expected: Expected, chains: Sequence[Tally], rules: Rules, divergences: int = 0) -> Judgement:
+    """Hold the chains against the reference. The caller turns any `cause` into a remedy."""
+    hearing = Hearing(expected, chains, rules)
+    tests, panel = hearing.tests, expected.panel
+    obstacle = hearing.illness(divergences)
+    if not obstacle and (hearing.p < hearing.level).any():
+        obstacle = hearing.excuse()
+    failed = (hearing.p < hearing.level) & (not obstacle)
+    if not obstacle or obstacle[0] != "nan":  # no slow mixing leads to what the model rules out
+        failed[MEAN] |= hearing.applies[MEAN] & expected.exact & (expected.square == 0)
+    faults = _faults(tests, failed)
+    bound, count = float(hearing.bounds.max()), int((hearing.applies.any(axis=0) & ~tests.constant).sum())
+    covered = findings.coverage(tests, hearing.judged, hearing.bounds.max(axis=0), failed.any(axis=0))
+    judgement = Judgement(
+        "pass",
+        "",
+        bound=bound,
+        tolerance=rules.tolerance,
+        chains=len(chains),
+        draws=chains[0].draws,
+        ess=hearing.ess,
+        divergences=divergences,
+        stuck_chains=hearing.stuck_chains(),
+        compared=count,
+        unchecked=[*panel.unchecked],
+        unread=panel.unread,
+        caveats=hearing.caveats() + _groups([line.group for line in covered]),
+        families=covered,
+        findings=_findings(hearing, faults),
+    )
+    if faults:
+        reason = (
+            f"{next(iter(faults.values()))}. {len(faults):,} of {max(count, len(faults)):,} quantities are "
+            "off by more than Monte Carlo error."
         )
-    return None
+        labels = hearing.labelled[list(faults)].all()
+        diagnosis = _LABELS if labels else likely_cause(tests, hearing.judged) if rules.rivals else ""
+        return replace(judgement, verdict="fail", reason=reason, diagnosis=diagnosis)
+    if obstacle := obstacle or hearing.shortfall():
+        cause, reason = obstacle
+        bound = (
+            bound
+            if cause in ("short", "doubt", "digits", "divergences", "unhealthy") and bound < 3
+            else np.nan
+        )
+        return replace(
+            judgement,
+            verdict="inconclusive",
+            reason=reason,
+            bound=bound,
+            cause=cause,
+            longer=hearing.longer(cause),
+        )
+    reason = (
+        f"The means and SDs of {count:,} quantities are right to within {bound:.2g} posterior SD, and their "
+        f"percentiles to within {50 * hearing.bounds[SHAPE].max():.2g} points."
+    )
+    if spreads := int((hearing.loose & ~hearing.labelled).any(axis=0).sum()):
+        reason += f" That leaves out the SDs of {spreads:,} whose tails are too heavy to measure so closely."
+    return replace(judgement, reason=reason)
 
 
-def _round_up(number: float) -> int:
-    unit = 10 ** max(0, math.floor(math.log10(number)) - 1)
-    return math.ceil(number / unit) * unit
+_LABELS = (
+    "Only the labels are wrong: the prior treats the topics alike, but the draws favour some. Look at how a "
+    "topic is picked from its weights, and at any relabelling of the draws."
+)
+
+
+def _groups(sizes: list[int]) -> list[str]:
+    largest = max(sizes, default=1)
+    note = (
+        f"Some quantities are judged in groups of up to {largest}, where one member's error counts for less."
+    )
+    return [note] * (largest > 1)
+
+
+def _faults(tests: Discrepancies, failed: np.ndarray) -> dict[int, str]:
+    """Each failed row's largest failed error in words: single quantities first, and the largest first."""
+    sizes = np.where(failed, np.abs(np.nan_to_num(tests.error, nan=np.inf)), -1.0)
+    rows = tests.expected.panel.rows
+
+    def place(row: int) -> tuple[bool, bool, float]:
+        return rows[row].combined, bool(tests.rare[row] & ~tests.constant[row]), -sizes[:, row].max()
+
+    ordered = sorted(np.flatnonzero(failed.any(axis=0)).tolist(), key=place)
+    return {row: findings.describe(tests, int(sizes[:, row].argmax()), row) for row in ordered}
+
+
+def _findings(hearing: Hearing, faults: dict[int, str]) -> list[Finding]:
+    """The model's own quantities, then the members that failed or have the widest bounds."""
+    tests, bounds = hearing.tests, hearing.bounds.max(axis=0)
+    trouble = hearing.stuck.any(axis=0) | hearing.doubtful | ~(bounds <= hearing.rules.tolerance)
+    own = [index for index, row in enumerate(hearing.rows) if row.family is None]
+    widest = np.lexsort((-np.nan_to_num(bounds, nan=np.inf), ~trouble)).tolist()
+    members = [row for row in faults or widest if row >= len(own) and hearing.judged[row]]
+    found = []
+    for row in [
+        *(row for row in own if hearing.judged[row]),
+        *members[: MOST_MEMBERS if faults or trouble.any() else 2],
+    ]:
+        status: Status = "constant" if tests.constant[row] else "rare" if tests.rare[row] else "pass"
+        if row in faults or trouble[row] or hearing.complaint(row):
+            status = "fail" if row in faults else "inconclusive"
+        numbers = float(bounds[row]), float(hearing.p[:, row].min())
+        found.append(findings.finding(tests, row, status, hearing.health(row), *numbers, faults.get(row, "")))
+    return found

@@ -1,32 +1,52 @@
 """From draws to the values of quantities, and to pictures of their distributions."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from bentcoin.comparisons.verdicts import Shape
 from bentcoin.formats.storage.results import rounded
-from bentcoin.models import Draws, Quantity
+from bentcoin.models import Draws, Family, Quantity
 
 BATCH_NUMBERS = 400_000  # numbers handled at once: few enough to stay in the processor's cache
 
 
-def checkable(quantities: Sequence[Quantity], returned: Collection[str]) -> list[Quantity]:
+def checkable[Q: (Quantity, Family)](quantities: Sequence[Q], returned: Collection[str]) -> list[Q]:
     """The quantities that the returned variables suffice for."""
     return [quantity for quantity in quantities if set(quantity.needs) <= set(returned)]
 
 
-def evaluate(quantities: Sequence[Quantity], draws: Draws) -> np.ndarray:
-    """The values, as quantities × draws."""
-    length = len(next(iter(draws.values())))
+def length_of(draws: Draws) -> int:
+    """How many draws there are."""
+    return len(next(iter(draws.values())))
+
+
+def in_parts(draws: Draws, length: int) -> Iterator[Draws]:
+    """The draws, so many at a time."""
+    for start in range(0, length_of(draws), length):
+        yield {name: values[start : start + length] for name, values in draws.items()}
+
+
+def pooled(draws: Draws) -> Draws:
+    """Arrays of chains × draws × ... as one long run."""
+    return {name: v.reshape(v.shape[0] * v.shape[1], *v.shape[2:]) for name, v in draws.items()}
+
+
+def each_chain(draws: Draws) -> list[Draws]:
+    """Arrays of chains × draws × ..., chain by chain."""
+    return [{name: values[chain] for name, values in draws.items()} for chain in range(length_of(draws))]
+
+
+def evaluate(functions: Sequence[Callable[[Draws], np.ndarray]], draws: Draws) -> np.ndarray:
+    """The values of functions that each give one number per draw, or a row of them, as values × draws."""
     batch = max(1, BATCH_NUMBERS // max(1, sum(values[:1].size for values in draws.values())))
-    out = np.empty((len(quantities), length))
+    out = np.empty((0, length_of(draws)))
     with np.errstate(all="ignore"):  # a value that is not finite shows in the verdict
-        for start in range(0, length, batch):
-            part = {name: values[start : start + batch] for name, values in draws.items()}
-            for row, quantity in zip(out, quantities, strict=True):
-                row[start : start + batch] = quantity.evaluate(part)
+        for turn, part in enumerate(in_parts(draws, batch) if functions else ()):
+            rows = [np.atleast_2d(np.transpose(function(part))) for function in functions]
+            out = out if turn else np.empty((sum(map(len, rows)), out.shape[1]))
+            np.concatenate(rows, out=out[:, turn * batch : (turn + 1) * batch])
     return out
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -44,7 +45,10 @@ def read_draws_csv(path: Path, text: str) -> StoredDraws:
     ]
     divergences = sum(int(np.count_nonzero(rows[:, columns[name]])) for name in _DIVERGENT if name in columns)
     order = _by_chain(path, np.zeros(len(rows)) if chain is None else chain, draw)
-    return from_columns(str(path), [names[k] for k in kept], rows[order[..., None], kept], divergences, notes)
+    draws = from_columns(
+        str(path), [names[k] for k in kept], rows[order[..., None], kept], divergences, notes
+    )
+    return replace(draws, in_order=chain is not None or bool(settings))
 
 
 def _layout(path: Path, text: str) -> tuple[list[str], NumberLines]:

@@ -34,6 +34,8 @@ class StoredDraws:
         How many of the draws the sampler flagged as divergent.
     notes
         What was dropped or assumed.
+    in_order
+        Whether the file says which chain each draw is from. If not, they may be shuffled or interleaved.
     """
 
     variables: dict[str, np.ndarray]
@@ -41,6 +43,7 @@ class StoredDraws:
     coords: dict[str, list[str]] = field(default_factory=dict)
     divergences: int = 0
     notes: tuple[str, ...] = ()
+    in_order: bool = True
 
     @classmethod
     def from_datatree(cls, tree: Any) -> Self:
@@ -78,7 +81,7 @@ class StoredDraws:
         statistics = groups.get("sample_stats", {})
         divergences = int(statistics["diverging"].sum()) if "diverging" in statistics else 0
         notes = (f"Left out {some(others)}, which are not numeric draws.",) if others else ()
-        return cls(variables, dims, coords, divergences, notes)
+        return cls(variables, dims, coords, divergences, notes, "chain" in posterior.dims)
 
 
 def element_name(name: str, index: Sequence[object]) -> str:
@@ -170,4 +173,5 @@ def join_chains(parts: Mapping[str, StoredDraws]) -> StoredDraws:
     variables = {name: np.concatenate([part.variables[name] for part in parts.values()]) for name in shapes}
     notes = dict.fromkeys(note for part in parts.values() for note in part.notes)
     divergences = sum(part.divergences for part in parts.values())
-    return StoredDraws(variables, first.dims, first.coords, divergences, tuple(notes))
+    in_order = all(part.in_order for part in parts.values())
+    return StoredDraws(variables, first.dims, first.coords, divergences, tuple(notes), in_order)

@@ -18,19 +18,30 @@ def quantities(model: "DirichletMultinomial", data: Counts) -> list[Quantity]:
     """Frequent and rare words' probabilities and future counts, and the likelihood."""
     posterior, n = model.posterior(data), model.horizon
 
-    def of_word(variable: str, w: int, name: str, moments: Any) -> Quantity:
+    def of_word(variable: str, w: int, moments: Any, definition: str = "") -> Quantity:
         exact = partial(moments, posterior[w], np.delete(posterior, w).sum())
-        return Quantity(name.format(data.vocabulary[w]), (variable,), lambda d: d[variable][:, w], exact)
+        name = f"{variable}[{data.vocabulary[w]}]"
+        return Quantity(name, (variable,), lambda d: d[variable][:, w], exact, definition=definition)
 
     def future_fit(draws: Draws) -> np.ndarray:
         return np.einsum("nw,nw->n", draws["future"] / n - draws["p"], draws["p"])
 
     future = partial(beta_binomial_moments, n)
     return [
-        *(of_word("p", w, "p[{}]", beta_moments) for w in frequent_and_rare(posterior, 24)),
+        *(of_word("p", w, beta_moments) for w in frequent_and_rare(posterior, 24)),
         Quantity("log likelihood", ("p",), lambda d: model.log_likelihood(data, d)),
-        *(of_word("future", w, f"{{}} in the next {n}", future) for w in frequent_and_rare(posterior, 8)),
-        Quantity("future counts' excess fit to p", ("p", "future"), future_fit),
+        *(
+            of_word("future", w, future, f"Its count in the next {n}.")
+            for w in frequent_and_rare(posterior, 8)
+        ),
+        Quantity(
+            "future counts' surplus on likely words",
+            ("p", "future"),
+            future_fit,
+            definition=(
+                f"The sum over words of (future / {n} − p) × p, whose mean is 0 if future is drawn from p."
+            ),
+        ),
     ]
 
 

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bentcoin.models.checks.elements import differences, elements
 from bentcoin.models.checks.watched_indices import spread
 from bentcoin.models.core.counts import Counts
 from bentcoin.models.core.distributions import event_moments
 from bentcoin.models.core.priors import Beta
-from bentcoin.models.protocol import Case, Draws, LargeCase, Quantity
+from bentcoin.models.protocol import Case, Draws, Family, LargeCase, Quantity
 
 if TYPE_CHECKING:
     from bentcoin.models.fair_or_bent import FairOrBent
@@ -34,15 +35,44 @@ def quantities(model: "FairOrBent", data: Counts) -> list[Quantity]:
     def mismatched(d: Draws) -> np.ndarray:
         return ((d["fair"] == 1) & (d["p"] != 0.5)).any(axis=-1)
 
+    def foreign(d: Draws) -> np.ndarray:
+        return ((d["p"] != 0.5) & (np.abs(d["p"] - d["bent_p"]) > 1e-3)).any(axis=-1)
+
     found = [quantity for c in spread(data.shape[0], 16) for quantity in of_coin(c)]
     found.append(Quantity("log likelihood", ("p",), lambda d: model.log_likelihood(data, d)))
     found.append(Quantity("a fair coin's p is not 0.5", ("fair", "p"), mismatched, lambda: (0.0, 0.0), True))
+    found.append(
+        Quantity("a bent coin's p is not its bent_p", ("p", "bent_p"), foreign, lambda: (0.0, 0.0), True)
+    )
     if data.shape[0] > 1:
         found.append(Quantity("number of fair coins", ("fair",), lambda d: d["fair"].sum(axis=-1)))
     if isinstance(model.prior_fair, Beta):
         found.append(Quantity("share of fair coins", ("prior_fair",), lambda d: d["prior_fair"]))
-        found.append(Quantity("share less the bag's own", ("prior_fair", "fair"), excess_share))
+        found.append(
+            Quantity(
+                "prior_fair less the share of these coins that are fair", ("prior_fair", "fair"), excess_share
+            )
+        )
     return found
+
+
+def families(model: "FairOrBent", data: Counts) -> list[Family]:
+    """Every coin's indicator and biases, and how the coins depend on each other."""
+    coins, variables = data.documents, model.variables(data)
+
+    def of_state(name: str, state: int) -> Family:
+        title = f"{name} of coin {{}} while it is {('bent', 'fair')[state]}"
+        definition = "It counts as 0 in the other draws."
+        return Family(title, coins, ("fair", name), lambda d: d[name] * (d["fair"] == state), definition)
+
+    return [
+        Family("coin {} is fair", coins, ("fair",), lambda d: d["fair"]),
+        Family("bias of coin {}", coins, ("p",), lambda d: d["p"]),
+        elements("bent_p", variables["bent_p"], data),
+        of_state("p", 0),
+        of_state("bent_p", 1),
+        *(differences(name, variables[name], data) for name in ("fair", "p", "bent_p")),
+    ]
 
 
 def audit_cases(model: "FairOrBent") -> list[Case]:

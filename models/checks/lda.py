@@ -5,15 +5,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bentcoin.models.checks.elements import FEW
+from bentcoin.models.checks.topic_families import (
+    cell_names,
+    covering_cells,
+    of_own_topic,
+    overlaps,
+    shared_families,
+)
 from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
 from bentcoin.models.checks.watched_indices import pairs, spread
 from bentcoin.models.core.counts import Counts
 from bentcoin.models.core.distributions import beta_binomial_moments, beta_moments
 from bentcoin.models.core.topic_model import count_pairs
-from bentcoin.models.protocol import Case, Draws, LargeCase, Quantity
+from bentcoin.models.protocol import Case, Draws, Family, LargeCase, Quantity
 
 if TYPE_CHECKING:
     from bentcoin.models.lda import LDA
+
+OVERLAP = "The chance that two new tokens, one for each, would get the same topic."
 
 
 def quantities(model: "LDA", data: Counts) -> list[Quantity]:
@@ -29,8 +39,13 @@ def quantities(model: "LDA", data: Counts) -> list[Quantity]:
         return Quantity(name, ("theta", "phi"), evaluate, exact(index))
 
     def overlap(d: int, e: int) -> Quantity:
-        name = f"topic overlap of documents {data.documents[d]} and {data.documents[e]}"
-        return Quantity(name, ("theta",), lambda s: np.einsum("nk,nk->n", s["theta"][:, d], s["theta"][:, e]))
+        first, second = data.documents[d], data.documents[e]
+        name = f"document {first} with itself" if d == e else f"documents {first} and {second}"
+
+        def evaluate(draws: Draws) -> np.ndarray:
+            return np.einsum("nk,nk->n", draws["theta"][:, d], draws["theta"][:, e])
+
+        return Quantity(f"topic overlap of {name}", ("theta",), evaluate, definition=OVERLAP)
 
     def purity(draws: Draws) -> np.ndarray:
         table = count_pairs(data.token_documents, draws["z"], (data.shape[0], model.topics))
@@ -40,8 +55,30 @@ def quantities(model: "LDA", data: Counts) -> list[Quantity]:
     return [
         *(next_word(index, *cell) for index, cell in enumerate(cells)),
         *(overlap(d, e) for d, e in documents),
-        Quantity("co-assignment within documents", ("z",), purity),
+        Quantity("share of the token pairs within a document that share a topic", ("z",), purity),
         *shared_quantities(model, data, "tokens"),
+    ]
+
+
+def families(model: "LDA", data: Counts) -> list[Family]:
+    """Every document's overlaps and next words, and how well each token's topic fits it."""
+    cells, tokens = covering_cells(data), range(1, data.tokens + 1)
+
+    def next_words(d: Draws) -> np.ndarray:
+        return np.einsum("nck,nkc->nc", d["theta"][:, cells[:, 0]], d["phi"][..., cells[:, 1]])
+
+    def own_theta(d: Draws) -> np.ndarray:
+        return of_own_topic(d["theta"], data.token_documents, d["z"])
+
+    def own_phi(d: Draws) -> np.ndarray:
+        return of_own_topic(d["phi"].swapaxes(1, 2), data.token_words, d["z"])
+
+    return [
+        *overlaps("documents", data.documents, "theta", OVERLAP),
+        Family("P(word {})", cell_names(cells, data), ("theta", "phi"), next_words),
+        Family("weight of token {}'s topic in its document", tokens, ("z", "theta"), own_theta, most=FEW),
+        Family("probability of token {}'s word in its topic", tokens, ("z", "phi"), own_phi, most=FEW),
+        *shared_families(model, data, "tokens"),
     ]
 
 
@@ -54,6 +91,12 @@ def audit_cases(model: "LDA") -> list[Case]:
         Case("four-tokens", first, four, "Two documents are empty and one word is unused."),
         Case("three-topics", lda(3, 1.4, 0.45), Counts([[2, 1, 0, 0, 1], [0, 1, 2, 0, 0]]), "Three topics."),
         Case("asymmetric", lda(2, (2.0, 0.8), 0.6), three, "Alpha is asymmetric, so labels have meaning."),
+        Case(
+            "beta-per-word",
+            lda(2, 1.2, (0.5, 2.5, 1.0)),
+            Counts([[2, 0, 1], [0, 2, 0]]),
+            "Each word has its own beta.",
+        ),
     ]
     return cases[:1] if model.unknown_priors else cases
 

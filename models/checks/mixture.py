@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bentcoin.models.checks.topic_families import cell_names, covering_cells, of_own_topic, shared_families
 from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
 from bentcoin.models.checks.watched_indices import frequent_and_rare
 from bentcoin.models.core.counts import Counts
-from bentcoin.models.protocol import Case, LargeCase, Quantity
+from bentcoin.models.protocol import Case, Draws, Family, LargeCase, Quantity
 
 if TYPE_CHECKING:
     from bentcoin.models.mixture import Mixture
@@ -37,6 +38,31 @@ def quantities(model: "Mixture", data: Counts) -> list[Quantity]:
     ]
 
 
+def families(model: "Mixture", data: Counts) -> list[Family]:
+    """Next words in every document and in a new one, and the topics' weights."""
+    cells = covering_cells(data)
+
+    def next_words(d: Draws) -> np.ndarray:
+        return of_own_topic(d["phi"].swapaxes(1, 2), cells[:, 1], d["z"][:, cells[:, 0]])
+
+    def first_words(d: Draws) -> np.ndarray:
+        return np.einsum("nk,nkw->nw", d["theta"], d["phi"])
+
+    def own_theta(d: Draws) -> np.ndarray:
+        return np.take_along_axis(d["theta"], d["z"], axis=1)
+
+    def ranked(d: Draws) -> np.ndarray:
+        return np.sort(d["theta"], axis=1)[:, -2::-1]
+
+    return [
+        Family("P(word {} in a new document)", data.vocabulary, ("theta", "phi"), first_words),
+        Family("P(word {})", cell_names(cells, data), ("z", "phi"), next_words),
+        Family("weight of document {}'s topic", data.documents, ("z", "theta"), own_theta),
+        Family("topic weight of rank {}", range(2, model.topics + 1), ("theta",), ranked),
+        *shared_families(model, data, "documents"),
+    ]
+
+
 def audit_cases(model: "Mixture") -> list[Case]:
     """Short documents with repeated words, alpha ≠ beta and K ≠ V ≠ D. Unknown priors are kept."""
     mixture, four = type(model), Counts([[3, 0, 0], [0, 2, 0], [1, 1, 0], [2, 0, 0]])
@@ -46,6 +72,7 @@ def audit_cases(model: "Mixture") -> list[Case]:
         Case("four-documents", first, four, "Repeated words, and an unused one."),
         Case("three-topics", mixture(3, 1.5, 0.6), five, "Three topics, and an empty document."),
         Case("asymmetric", mixture(2, (2.0, 0.9), 1.2), five, "Alpha is asymmetric, so labels have meaning."),
+        Case("beta-per-word", mixture(2, 1.1, (2.5, 0.7, 1.2)), four, "Each word has its own beta."),
     ]
     return cases[:1] if model.unknown_priors else cases
 

@@ -1,7 +1,7 @@
 """The quantities that LDA and the mixture share. All are label-free unless alpha is asymmetric."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,9 @@ def shared_quantities(model: TopicModel, data: Counts, items: str) -> list[Quant
     def unknown(name: str) -> Quantity:
         return Quantity(name, (name,), lambda d: d[name], lambda: model.exact(data).moments(name))
 
+    def concentration(d: Draws) -> np.ndarray:
+        return np.einsum("nkw,nkw->n", d["phi"], d["phi"]) / topics
+
     def similarity(d: Draws) -> np.ndarray:
         return np.square(np.einsum("nkw->nw", d["phi"]) / topics).sum(axis=1)
 
@@ -50,24 +53,32 @@ def shared_quantities(model: TopicModel, data: Counts, items: str) -> list[Quant
         products = model.tables(data, d["z"])[0] * d["theta"]
         return products.reshape(len(products), -1).sum(axis=1) / max(size, 1)
 
-    joint, collapsed = "log joint of words and z", ("z", *model.unknown_priors)
+    def log_joint(d: Draws) -> np.ndarray:
+        return model.log_joint(data, {name: d[name] for name in collapsed})
+
+    collapsed = ("z", *model.unknown_priors)
     return [
         *(pair(index, i, j) for index, (i, j) in enumerate(chosen)),
-        *(_shares(model, data, size) if size else ()),
-        Quantity(joint, collapsed, lambda d: model.log_joint(data, {n: d[n] for n in collapsed})),
-        Quantity("log likelihood", ("theta", "phi"), lambda d: model.log_likelihood(data, d)),
+        *(_shares(model, data, size, items) if size else ()),
         Quantity(
-            "topics' concentration", ("phi",), lambda d: np.einsum("nkw,nkw->n", *[d["phi"]] * 2) / topics
+            "log joint of words and z", collapsed, log_joint, definition="With theta and phi integrated out."
         ),
-        Quantity("average topic's concentration", ("phi",), similarity),
-        Quantity("mean phi of the tokens' own topics", ("z", "phi"), fit_to_phi),
-        Quantity("mean theta of the assigned topics", ("z", "theta"), fit_to_theta),
+        Quantity(
+            "log likelihood",
+            ("theta", "phi"),
+            partial(model.log_likelihood, data),
+            definition="Of the words given theta and phi, with z summed out.",
+        ),
+        Quantity("chance that two words from one topic match", ("phi",), concentration),
+        Quantity("chance that two words from any topics match", ("phi",), similarity),
+        Quantity("mean probability of a token's word in its topic", ("z", "phi"), fit_to_phi),
+        Quantity(f"mean weight of a {items[:-1]}'s topic", ("z", "theta"), fit_to_theta),
         *map(unknown, model.unknown_priors),
         *(_labelled(model, data) if model.labelled else ()),
     ]
 
 
-def _shares(model: TopicModel, data: Counts, size: int) -> list[Quantity]:
+def _shares(model: TopicModel, data: Counts, size: int, items: str) -> list[Quantity]:
     """The shares of the items that the largest topics hold and, where labels have meaning, named topics."""
 
     def of_totals(name: str, pick: Callable[[np.ndarray], np.ndarray]) -> Quantity:
@@ -84,10 +95,12 @@ def _shares(model: TopicModel, data: Counts, size: int) -> list[Quantity]:
 
     def ranked(rank: int) -> Quantity:
         name = ("largest", "second largest")[rank]
-        return of_totals(f"share of the {name} topic", lambda totals: np.sort(totals, axis=1)[:, -1 - rank])
+        return of_totals(
+            f"share of the {items} in the {name} topic", lambda totals: np.sort(totals, axis=1)[:, -1 - rank]
+        )
 
     def named(k: int) -> Quantity:
-        return of_totals(f"share of topic {k + 1}", lambda totals: totals[:, k])
+        return of_totals(f"share of the {items} in topic {k + 1}", lambda totals: totals[:, k])
 
     labels = spread(model.topics, 3) if model.labelled else []
     return [*map(ranked, range(min(model.topics - 1, 2))), *map(named, labels)]

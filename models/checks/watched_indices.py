@@ -15,6 +15,16 @@ def frequent_and_rare(totals: np.ndarray, most: int) -> list[int]:
     return sorted(map(int, [*head, *tail[spread(tail.size, most - head.size)]]))
 
 
+def covering_pairs(size: int) -> np.ndarray:
+    """Rows of two indices below `size`: all pairs of a few, or else each with its neighbour and a far one."""
+    if size <= 7:
+        return np.transpose(np.triu_indices(size, 1))
+    first = np.arange(size)
+    return np.column_stack(
+        [np.r_[first[:-1], first[: size // 2]], np.r_[first[1:], first[: size // 2] + (size + 1) // 2]]
+    )
+
+
 def pairs(size: int, most: int) -> list[tuple[int, int]]:
     """Up to `most` pairs of indices below `size`, from neighbours to far apart. Both ends take part."""
     if size * (size - 1) // 2 <= most:

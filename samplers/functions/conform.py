@@ -7,14 +7,26 @@ import numpy as np
 
 from bentcoin.models import Counts, Draws, InputError, Model, Variable
 from bentcoin.models.protocol import Derives
+from bentcoin.samplers.functions.digits import digits_of
 
-SUM_SLACK = 2e-3  # files keep as few as four digits
+SUM_SLACK = 2e-3  # beyond rounding: a smaller excess is left for the verdict, and a larger one is refused
 
 
 def is_simplex(values: np.ndarray, axis: int = -1) -> bool:
     """Whether the values sum to one along an axis. NaN is left for the verdict to report."""
-    sums = np.einsum("...k->...", np.moveaxis(values, axis, -1), dtype=float)
-    return not (np.abs(sums - 1) > SUM_SLACK).any()
+    return _normalised(np.moveaxis(values, axis, -1)) is not None
+
+
+def _normalised(values: np.ndarray) -> np.ndarray | None:
+    """Values whose sums are off by rounding alone are put right, since a likelihood would magnify that."""
+    sums = np.einsum("...k->...", values, dtype=float)
+    excess = float(np.fmax.reduce(np.abs(sums - 1), axis=None, initial=0))
+    if excess < 1e-13:
+        return values
+    rounding = min(digits.sum_error(values.shape[-1]), 0.2) if (digits := digits_of(values)) else 0.0
+    if excess <= rounding:
+        return values / sums[..., None]
+    return values if excess <= SUM_SLACK else None
 
 
 def first_label(draws: Mapping[str, Any], variables: Mapping[str, Variable]) -> int | None:
@@ -52,7 +64,7 @@ def _conform(
         values = values.reshape(shape)
     if values.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {values.dtype} values, not numbers.")
-    if variable.kind in ("label", "binary", "count"):
+    if variable.discrete:
         low = first if variable.kind == "label" else 0
         high = 2**53 if variable.kind == "count" else low + variable.values - 1
         fractional = values.dtype.kind == "f" and (values != np.floor(values)).any()
@@ -67,6 +79,7 @@ def _conform(
         raise InputError(
             f"{name} must lie between 0 and 1, but runs from {values.min():g} to {values.max():g}."
         )
-    if variable.kind == "simplex" and not is_simplex(values):
+    normalised = _normalised(values) if variable.kind == "simplex" else values
+    if normalised is None:
         raise InputError(f"{name} must sum to one over its {variable.dims[-1]} axis, but does not.")
-    return values
+    return normalised

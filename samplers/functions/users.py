@@ -108,7 +108,7 @@ class FunctionSampler:
 
     def their_values(self, variable: Variable, values: np.ndarray) -> np.ndarray:
         """A copy of one variable, with labels as these functions number them."""
-        if variable.kind in ("label", "binary", "count"):
+        if variable.discrete:
             return np.array(values, np.int64) + (self.first_label or 0) * (variable.kind == "label")
         return np.array(values)
 

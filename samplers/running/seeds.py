@@ -17,7 +17,7 @@ class Stream(Enum):
     EVIDENCE = (7,)
     HELD_OUT_DOCUMENTS = (2**30,)
     REFERENCE = SCORES = (2**31,)  # no command uses both
-    MIXING_TIME = PROPORTIONS = (2**31 + 1,)
+    PROPORTIONS = (2**31 + 1,)
     PILOT = (2**31 + 2,)
     PYMC = (2**31 + 3,)
     STORED_PARAMETERS = (1,)  # follows the chain's index

@@ -1,0 +1,83 @@
+"""Why a correct sampler's draws can look wrong: a hidden order, a part never reached, or fixed labels.
+
+Each can only turn a failure into something else, and none asks how fast any other sampler mixes.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bentcoin.comparisons.judging.diagnostics import LEAST_ESS
+from bentcoin.comparisons.judging.discrepancy import MEAN, Discrepancies
+from bentcoin.comparisons.judging.expectations import Expected
+from bentcoin.comparisons.judging.tally import Strides, Tally
+
+SLOWEST = 200  # draws per effective one: the most that is plausible where their order is hidden
+FEW_VISITS = 20  # to a part of the posterior: too few for an ESS to show how long a visit lasts
+FEWEST_LEFT = 200  # exact draws, in the part that the chains did reach
+ONE_SIDED = 0.9
+
+
+def shows_order(tests: Discrepancies) -> bool:
+    """Whether neighbouring draws are correlated, as they would not be if shuffled or interleaved."""
+    values = tests.total.kept[~tests.rare]
+    values = values - values.mean(axis=1, keepdims=True)
+    return bool((np.vecdot(values[:, 1:], values[:, :-1]) > 0.2 * np.vecdot(values, values)).any())
+
+
+def repeats_apart(tests: Discrepancies) -> bool:
+    """Whether a continuous row returns to the very same values, as shuffled Metropolis draws do."""
+    values, reference = tests.total.kept, tests.expected.sample.kept
+    fine = tests.expected.rounding.typical * values.shape[1] < 0.04 * tests.right_sd
+    for row in np.flatnonzero(fine & ~tests.rare):
+        if np.unique(reference[row]).size == reference.shape[1]:
+            moves = 1 + np.count_nonzero(np.diff(values[row]))
+            return bool(np.unique(values[row]).size < 0.95 * moves)
+    return False
+
+
+def _seldom_reached(values: np.ndarray, reference: np.ndarray) -> float:
+    """The highest value up to which the draws are far too few, and arrive too seldom to be counted on."""
+    edges = np.sort(reference)
+    due = edges.searchsorted(edges, "right") * (values.size / edges.size)
+    seen = np.sort(values).searchsorted(edges, "right")
+    visits = seen - np.sort(np.maximum(values[1:], values[:-1])).searchsorted(edges, "right")
+    missed = (due >= 5) & (seen <= due / 2) & (visits <= FEW_VISITS)
+    return edges[missed].max(initial=-np.inf)
+
+
+def unreached_share(tests: Discrepancies, judged: np.ndarray, level: float, most_ess: float) -> float:
+    """The share of the posterior that the chains seldom reach, if they are right on all the rest; or else 0.
+
+    Chains that never find a mode look healthy, and their ESS cannot show what they missed. So what they
+    missed is cut from the exact draws as well, and the two are compared again.
+    """
+    expected = tests.expected
+    both = tests.total.kept, expected.sample.kept
+    inside = [np.ones(each.shape[1], bool) for each in both]
+    for row in np.flatnonzero(judged & ~tests.constant):
+        for sign in (1, -1):
+            edge = _seldom_reached(*(sign * each[row] for each in both))
+            for mask, each in zip(inside, both, strict=True):
+                mask &= sign * each[row] > edge
+    if inside[1].all() or inside[1].sum() < FEWEST_LEFT or inside[0].mean() < 0.5:
+        return 0.0
+    left = [each[:, mask] + expected.grid.centre[:, None] for each, mask in zip(both, inside, strict=True)]
+    chain = Tally.of(left[0], expected.grid, Strides.of(len(judged), 1, left[0].shape[1]))
+    within = Expected.of_sample(expected.panel, expected.grid, Tally.of(left[1], expected.grid, Strides(1)))
+    within = replace(within, size=np.minimum(within.size, expected.size), rounding=expected.rounding)
+    again = Discrepancies(within, [chain], tests.tolerance, independent=False)
+    return 0.0 if (again.p_values(most_ess, tails=False)[:, judged] < level).any() else 1 - inside[1].mean()
+
+
+def switches_labels(tests: Discrepancies, labelled: np.ndarray) -> bool:
+    """Whether the chains move freely between labellings, and were not relabelled afterwards."""
+    rows = labelled & ~tests.rare
+    moves = tests.total.low[rows] < tests.total.high[rows]
+    if not rows.any() or not (moves & (tests.own_ess[rows, MEAN] >= LEAST_ESS)).all():
+        return False
+    scores = ((tests.total.kept[rows] - tests.expected.mean[rows, None]) / tests.right_sd[rows, None]).T
+    if not np.isfinite(scores).all():
+        return False
+    direction = np.linalg.lstsq(scores.T @ scores, scores.sum(axis=0), rcond=1e-6)[0]
+    return bool(np.mean(scores @ direction > 0) < ONE_SIDED)
