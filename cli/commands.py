@@ -93,7 +93,8 @@ def evidence(
             refuse_unused("Bounds are always estimated", estimate=estimate or None)
             run.finish(comparisons.bound_evidence(*problem.load(), **settings))
         first, topics = inputs.several_topics(problem)
-        run.finish(comparisons.evidence(*first.load(), estimate=estimate, topics=topics, **settings))
+        settings |= {"estimate": estimate, "topics": topics, "of_leader": True}
+        run.finish(comparisons.evidence(*first.load(), **settings))
 
 
 @app.command()

@@ -17,7 +17,7 @@ from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE
 from bentcoin.formats import plain
 from bentcoin.formats.storage.disk import PathLike, write_text
 from bentcoin.models import MODELS, InputError
-from bentcoin.reports import charts, digits, findings, simplex
+from bentcoin.reports import candidates, charts, digits, findings, simplex
 from bentcoin.reports.explorer import explorer_data
 
 KINDS = ("report", "compare", "check", "audit", "evidence", "bounds", "fit", "topics", "describe", "export")
@@ -94,7 +94,7 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters.update({name: getattr(digits, name) for name in digits.__all__})
-    environment.globals.update(chart=charts, findings=findings, simplex=simplex)
+    environment.globals.update(candidates=candidates, chart=charts, findings=findings, simplex=simplex)
     environment.globals.update(
         equations=_story, explorer_data=explorer_data, false_alarm_rate=FALSE_ALARM_RATE
     )

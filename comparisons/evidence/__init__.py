@@ -11,6 +11,7 @@ from scipy.special import softmax
 
 from bentcoin.comparisons.evidence.bounds import Bounds, bound_evidence
 from bentcoin.comparisons.evidence.estimate import Estimate, estimate_evidence
+from bentcoin.comparisons.evidence.ranking import TopicEvidence, rank
 from bentcoin.comparisons.result import Result, provenance
 from bentcoin.models import Counts, InputError, Model, OutOfReach, as_counts
 from bentcoin.models.core.distributions import log_orderings
@@ -38,27 +39,13 @@ class HarmonicMean:
     warning: str = HARMONIC_WARNING
 
 
-@dataclass(frozen=True)
-class TopicEvidence:
-    """One number of topics, with its evidence.
-
-    Its `posterior` is None if any candidate's evidence is only a bound, which is what not `reliable` means.
-    """
-
-    topics: int
-    log_evidence: float
-    exact: bool
-    standard_error: float
-    reliable: bool
-    posterior: float | None = None
-
-
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Evidence(Result):
     """The natural log of the probability of the ordered observations.
 
     Add `log_orderings` for that of the counts. `exact_log_evidence` is there beside a forced estimate
-    too, where it is cheap. `topics` has a uniform prior over its candidates.
+    too, where it is cheap. `topics` rises, and has a uniform prior over its candidates. `best_topics` is
+    None unless one of them beats all the others. Every other field is of the model in `run`.
     """
 
     kind: ClassVar[str] = "evidence"
@@ -72,28 +59,38 @@ class Evidence(Result):
     exact_log_evidence: float | None
     harmonic_mean: HarmonicMean | None
     topics: list[TopicEvidence] | None
+    best_topics: int | None = None
 
     def summary(self) -> str:
-        """The value, what kind of number it is, and what stands beside it."""
-        found = self.estimate
-        reliable = not found or found.reliable
-        lines = [f"Log evidence: {_show(self.log_evidence, self.standard_error, reliable)}"]
-        lines[0] += f" ({self.method})"
+        """Any comparison; then the value, what kind of number it is, and what stands beside it."""
+        found, lines, label = self.estimate, [], ""
+        if self.topics and self.run.model:
+            lines, label = _comparison(self.topics), f" with K={self.run.model.priors['topics']}"
+        value = _show(self.log_evidence, self.standard_error, not found or found.reliable)
+        lines.append(f"Log evidence{label}: {value} ({self.method})")
         if found:
             lines.append(found.note)
             if self.exact_log_evidence is not None:
-                lines.append(f"Exact: {self.exact_log_evidence:,.6f}")
-        lines.append(f"For the counts in any order, add {self.log_orderings:,.6f}.")
-        if self.harmonic_mean:
-            lines.append(f"Harmonic mean: {self.harmonic_mean.log_value:,.2f}. {self.harmonic_mean.warning}")
-        for row in self.topics or ():
-            share = "unknown" if row.posterior is None else f"{row.posterior:.4g}"
-            value = _show(row.log_evidence, row.standard_error, row.reliable)
-            lines.append(f"K={row.topics}: log evidence {value}, posterior {share}")
+                lines.append(f"Exact{label}: {_show(self.exact_log_evidence)}")
+        lines.append(f"For the counts in any order, add {_show(self.log_orderings)}.")
+        if mean := self.harmonic_mean:
+            lines.append(f"Harmonic mean{label}: {mean.log_value:,.2f}. {mean.warning}")
         return "\n".join(lines)
 
 
-def _show(value: float, error: float, reliable: bool) -> str:
+def _comparison(rows: list[TopicEvidence]) -> list[str]:
+    """The conclusion, the leader's value, and every candidate's."""
+
+    def line(row: TopicEvidence) -> str:
+        share = "unknown" if row.posterior is None else f"{row.posterior:.4g}"
+        value = _show(row.log_evidence, row.standard_error, row.reliable)
+        return f"K={row.topics}: log evidence {value}, posterior {share}"
+
+    ranking = rank(rows)
+    return [ranking.conclusion, line(ranking.leader), "All candidates:", *(f"  {line(row)}" for row in rows)]
+
+
+def _show(value: float, error: float = 0.0, reliable: bool = True) -> str:
     if not reliable:
         return f"about {value:,.1f} or more"
     return f"{value:,.4f} ± {error:.2g}" if error else f"{value:,.6f}"
@@ -135,17 +132,17 @@ def _with_topics(model: Model, topics: Iterable[int] | None) -> list[Topics]:
     numbers = [whole(k, "Each number of topics", 1) for k in topics] if isinstance(topics, Iterable) else []
     if not numbers:
         raise InputError(f"topics lists the numbers of topics to compare, such as (1, 2, 3), not {topics!r}.")
-    return [replace(model, topics=number) for number in dict.fromkeys(numbers)]  # type: ignore[type-var]
+    return [replace(model, topics=number) for number in sorted(set(numbers))]  # type: ignore[type-var]
 
 
-def _candidates(rivals: list[Topics], answers: list[float | Estimate]) -> list[TopicEvidence]:
+def _candidates(answers: dict[int, float | Estimate]) -> list[TopicEvidence]:
     rows = [
-        TopicEvidence(rival.topics, answer.log_evidence, False, answer.standard_error, answer.reliable)
+        TopicEvidence(topics, answer.log_evidence, False, answer.standard_error, answer.reliable)
         if isinstance(answer, Estimate)
-        else TopicEvidence(rival.topics, answer, True, 0.0, True)
-        for rival, answer in zip(rivals, answers, strict=True)
+        else TopicEvidence(topics, answer, True, 0.0, True)
+        for topics, answer in answers.items()
     ]
-    if not all(row.reliable for row in rows):
+    if not rows or not all(row.reliable for row in rows):
         return rows
     shares = softmax([row.log_evidence for row in rows])
     return [replace(row, posterior=float(share)) for row, share in zip(rows, shares, strict=True)]
@@ -160,6 +157,7 @@ def evidence(
     target: float = 0.1,
     seconds: float = 60,
     topics: Iterable[int] | None = None,
+    of_leader: bool = False,
     jobs: int | None = None,
     executor: Executor | None = None,
     progress: Progress = silent,
@@ -174,6 +172,8 @@ def evidence(
         The standard error to reach, and the most work to do, for each estimate: see `estimate_evidence`.
     topics
         Numbers of topics to compare, under the model's other priors.
+    of_leader
+        Make the result that of the highest-scoring of `topics`, and not of the model's own number.
 
     Examples
     --------
@@ -194,8 +194,13 @@ def evidence(
             value = None if estimate else exact_or_none(each, data)
             return estimated(each, data) if value is None else value
 
-        answer = answer_for(model)
-        answers = [answer if rival == model else answer_for(rival) for rival in rivals]
+        answers = {rival.topics: answer_for(rival) for rival in rivals}
+        rows = _candidates(answers)
+        ranking = rank(rows) if rows else None
+        if ranking and of_leader:
+            model = next(rival for rival in rivals if rival.topics == ranking.leader.topics)
+        own = getattr(model, "topics", 0)
+        answer = answers[own] if own in answers else answer_for(model)
         found = answer if isinstance(answer, Estimate) else None
         harmonic_mean = _harmonic_mean(model, data, seed, threads) if found else None
     value, known = (answer.log_evidence, None) if isinstance(answer, Estimate) else (answer, answer)
@@ -209,5 +214,6 @@ def evidence(
         estimate=found,
         exact_log_evidence=exact_or_none(model, data, only_if_cheap=True) if estimate else known,
         harmonic_mean=harmonic_mean,
-        topics=_candidates(rivals, answers) if rivals else None,
+        topics=rows or None,
+        best_topics=ranking.leader.topics if ranking and ranking.decided else None,
     )

@@ -43,6 +43,14 @@ def test_the_exit_status_is_the_verdict(run):
     }
 
 
+def test_the_evidence_of_several_numbers_of_topics_is_the_winners_in_any_order(run):
+    found = strict(run("evidence lda tiny --topics 1,3,2 --json").stdout)
+    best = max(found["topics"], key=lambda row: row["log_evidence"])
+    assert found["best_topics"] == found["model"]["priors"]["topics"] == best["topics"] != 1
+    assert found["log_evidence"] == best["log_evidence"]
+    assert run("evidence lda tiny --topics 1,2,3").stdout == run("evidence lda tiny --topics 3,1,2").stdout
+
+
 def test_evidence_and_describe_have_their_keys_and_write_nothing_unasked(run):
     exact = strict(run("evidence fair-or-bent THTHTTTTTT --json").stdout)
     assert (exact["log_evidence"], exact["exact"]) == (pytest.approx(-6.737767467718), True)

@@ -8,6 +8,7 @@ import pytest
 
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.comparisons.evidence import bound_evidence, evidence
+from bentcoin.comparisons.evidence.ranking import TopicEvidence, rank
 from bentcoin.formats import read_counts
 from bentcoin.models import LDA, PLSA, Beta, BetaBernoulli, FairOrBent, InputError, Mixture
 
@@ -62,6 +63,46 @@ def test_the_posterior_over_the_number_of_topics(estimate):
     expected = model.topics_posterior(TINY, (1, 2, 3))
     assert {row.topics: row.posterior for row in rows} == pytest.approx(expected, rel=slack)
     assert all(row.exact != estimate for row in rows)
+
+
+def test_a_comparison_leads_with_the_winner_and_keeps_the_models_own_evidence():
+    model = LDA(1, 1.0, 0.5)
+    result = evidence(model, TINY, topics=(3, 1, 2, 3))
+    best = max(result.topics, key=lambda row: row.log_evidence)
+    assert [row.topics for row in result.topics] == [1, 2, 3]
+    assert result.best_topics == best.topics != 1
+    assert result.log_evidence == model.log_evidence(TINY)
+    first, second, *rest = result.summary().splitlines()
+    assert first.startswith(f"K={best.topics} has the highest evidence.")
+    assert second.startswith(f"K={best.topics}: log evidence {best.log_evidence:.6f}")
+    assert f"Log evidence with K=1: {result.log_evidence:.6f} (exact)" in rest
+
+
+def test_the_model_need_not_be_a_candidate():
+    result = evidence(LDA(4), TINY, topics=(1, 2))
+    assert f"with K=4: {LDA(4).log_evidence(TINY):.6f}" in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("rows", "decided", "words"),
+    [
+        ([(-9, 0, True), (-8, 0, True), (-8.001, 0, True)], True, "K=2 has the highest evidence."),
+        ([(-9, 0.1, True), (-8, 0.1, True)], True, "more may be better still."),
+        ([(-9, 0.1, True), (-8, 0.1, True), (-8.2, 0.1, True)], False, "from K=3 within Monte Carlo error."),
+        ([(-8, 0, True), (-8 + 1e-14, 0, True)], False, "K=1 and K=2 tie for the highest evidence."),
+        ([(-8, 0, True), (-90, 1, False)], False, "no ranking: the evidence of K=2 may be far higher."),
+        ([(-10, 0, True), (-8, 1, False)], False, "no ranking"),
+        ([(-90, 0, True), (-8, 1, False)], True, "K=2 has the highest evidence, even by its lower bound."),
+        ([(-90, 0, True), (-8, 1, False), (-50, 1, False)], False, "K=2 beats K=1."),
+        ([(-8, 0, True)], True, "nothing to compare."),
+    ],
+)
+def test_a_winner_is_named_only_if_it_can_be_told(rows, decided, words):
+    ranking = rank(
+        [TopicEvidence(k, v, not error, error, sure) for k, (v, error, sure) in enumerate(rows, 1)]
+    )
+    assert ranking.decided == decided
+    assert words in ranking.conclusion
 
 
 def test_a_real_corpus_gets_a_bound_and_no_posterior(shared):

@@ -9,6 +9,7 @@ import pytest
 
 from bentcoin.analysis import fit
 from bentcoin.comparisons import check, evidence
+from bentcoin.comparisons.evidence.ranking import TopicEvidence
 from bentcoin.formats import read_counts, results_text
 from bentcoin.models import LDA, BetaBernoulli, InputError
 from bentcoin.reports import render
@@ -89,6 +90,42 @@ def test_an_unreliable_evidence_is_shown_as_a_bound(results):
     text = prose(replace(found, standard_error=1.0, estimate=replace(found.estimate, reliable=False)))
     assert "is about −18 or more" in text
     assert "95% interval" not in text
+
+
+def stored_comparison(*rows):
+    """A result with these (topics, log evidence, reliable), in this order, and with no winner stored."""
+    stored = saved(evidence(LDA(1), [[2, 1]], topics=(1, 2)))
+    del stored["best_topics"]
+    stored["topics"] = [
+        vars(TopicEvidence(topics, value, False, 1.0, reliable)) for topics, value, reliable in rows
+    ]
+    return stored
+
+
+def test_a_comparison_of_topics_leads_with_the_winner_and_labels_the_models_own():
+    model, table = LDA(1, 1.0, 0.5), [[5, 0], [0, 5]]
+    text = prose(evidence(model, table, topics=(1, 2)))
+    winner, own = (f"{replace(model, topics=k).log_evidence(table):.6f}".replace("-", "−") for k in (2, 1))
+    landmarks = ["K=2 has the highest", f"with K=2 is {winner}", "How many topics?", f"with K=1 is {own}"]
+    places = [text.index(landmark) for landmark in landmarks]
+    assert places == sorted(places)
+    assert re.search(r"−\d+\.\d+", text)[0] == winner
+
+
+def test_stored_candidates_are_drawn_by_rising_number_of_topics():
+    rows = [(20, -90.0, True), (3, -70.0, True), (10, -50.0, True), (5, -60.0, True)]
+    assert render(stored_comparison(*rows)) == render(stored_comparison(*sorted(rows)))
+    assert "K=10 has the highest evidence" in prose(stored_comparison(*rows))
+
+
+def test_a_lower_bound_has_a_one_sided_bar():
+    stored = stored_comparison((2, -70.0, True), (3, -60.0, False), (4, -65.0, False))
+    paths = dict(re.findall(r'<path class="([^"]*)" d="(M\d{3}[^"]*)"', render(stored)))
+    bars, dots = (re.findall(r"\d+", paths[f"{kind} second"].replace("h.1", "")) for kind in ("line", "dots"))
+    assert bars == [*dots[:2], dots[0], "0", *dots[2:], dots[2], "0"]  # from each bound to the top edge
+    assert paths["line first thin"].count("M") == 1
+    assert "its bar is one-sided" in prose(stored)
+    assert "Lower bounds allow no ranking" in prose(stored)
 
 
 def test_intervals_are_labelled_with_the_fits_own_level(results):
