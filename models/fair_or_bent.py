@@ -6,11 +6,11 @@ from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import betaln, expit, logit, xlog1py, xlogy
+from scipy.special import expit, logit, xlog1py, xlogy
 
 from bentcoin.models.checks import fair_or_bent as checks
 from bentcoin.models.core.counts import Counts, as_counts, require_tosses
-from bentcoin.models.core.distributions import beta_moments, log_orderings, pymc_counts
+from bentcoin.models.core.distributions import beta_moments, log_beta_ratio, log_orderings, pymc_counts
 from bentcoin.models.core.errors import InputError
 from bentcoin.models.core.priors import Beta, positive, settle
 from bentcoin.models.exact.fair_or_bent import CoinBag
@@ -83,18 +83,18 @@ class FairOrBent:
     def hypothesis_log_evidence(self, data: Any) -> tuple[np.ndarray, np.ndarray]:
         """Each coin's log evidence if it is fair, and if it is bent."""
         heads, tails = _tosses(data)
-        bent = betaln(self.alpha + heads, self.beta + tails) - betaln(self.alpha, self.beta)
-        return -(heads + tails) * np.log(2), bent
+        return -(heads + tails) * np.log(2), log_beta_ratio(self.alpha, self.beta, heads, tails)
 
     def log_bayes_factor(self, data: Any) -> np.ndarray:
         """The log of each coin's Bayes factor for fair against bent."""
-        return np.subtract(*self.hypothesis_log_evidence(data))
+        heads, tails = _tosses(data)
+        return -log_beta_ratio(self.alpha, self.beta, heads, tails, per_toss=0.5)
 
     def log_evidence(self, data: Any) -> float:
         """The log evidence of all the coins, over both hypotheses."""
-        if isinstance(self.prior_fair, Beta):
-            return _bag(self, as_counts(data)).log_evidence
         fair, bent = self.hypothesis_log_evidence(data)
+        if isinstance(self.prior_fair, Beta):
+            return float(np.maximum(fair, bent).sum()) + _bag(self, as_counts(data)).log_share
         return float(np.logaddexp(np.log(self.prior_fair) + fair, np.log1p(-self.prior_fair) + bent).sum())
 
     def probability_fair(self, data: Any) -> np.ndarray:
@@ -124,7 +124,7 @@ class FairOrBent:
         number = fair.sum(axis=-1)
         bent = fair.shape[-1] - number
         if isinstance(share, Beta):
-            prior = betaln(share.alpha + number, share.beta + bent) - betaln(share.alpha, share.beta)
+            prior = log_beta_ratio(share.alpha, share.beta, number, bent)
         else:
             prior = number * np.log(share) + bent * np.log1p(-share)
         return prior + np.where(fair, *self.hypothesis_log_evidence(data)).sum(axis=-1)
@@ -179,4 +179,4 @@ def _tosses(data: Any) -> Any:
 @lru_cache(maxsize=2)
 def _bag(model: FairOrBent, data: Counts) -> CoinBag:
     assert isinstance(model.prior_fair, Beta)
-    return CoinBag(*model.hypothesis_log_evidence(data), model.prior_fair)
+    return CoinBag(model.log_bayes_factor(data), model.prior_fair)

@@ -12,6 +12,7 @@ import jinja2
 from jinja2.ext import Extension
 from markupsafe import Markup
 
+from bentcoin.comparisons.evidence import sure_decimals
 from bentcoin.comparisons.result import Result
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE
 from bentcoin.formats import plain
@@ -96,7 +97,10 @@ def _environment() -> jinja2.Environment:
     environment.filters.update({name: getattr(digits, name) for name in digits.__all__})
     environment.globals.update(candidates=candidates, chart=charts, findings=findings, simplex=simplex)
     environment.globals.update(
-        equations=_story, explorer_data=explorer_data, false_alarm_rate=FALSE_ALARM_RATE
+        sure_decimals=sure_decimals,
+        equations=_story,
+        explorer_data=explorer_data,
+        false_alarm_rate=FALSE_ALARM_RATE,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

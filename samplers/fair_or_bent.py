@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from scipy.special import gammaln
 
 from bentcoin.models import Beta, Counts, Draws, FairOrBent
 from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.random import beta_variate, chain_generators, uniform
 from bentcoin.samplers.protocol import CollapsedGibbs, State
+from bentcoin.samplers.rising import log_risings
 
 type Urn = tuple[float, float, float]
 """Weights for fair and for bent, and what each coin adds to its own side: 1 or, for a known share, 0."""
@@ -51,10 +51,10 @@ class CoinGibbs(CollapsedGibbs[FairOrBent]):
     def terms(self, model: FairOrBent, data: Counts) -> tuple[Array, Urn, Array]:
         """Each coin's log likelihood ratio of bent to fair, the urn, and each bent bias's Beta parameters."""
         prior, share = np.array([model.alpha, model.beta]), model.prior_fair
-        bias = prior + data.counts.toarray()
-        bent = (gammaln(bias) - gammaln(prior)).sum(axis=1) - gammaln(bias.sum(axis=1)) + gammaln(prior.sum())
+        tosses = data.counts.toarray()
+        bent = log_risings(prior, tosses).sum(axis=1) - log_risings(prior.sum(), data.lengths)
         urn = (share.alpha, share.beta, 1.0) if isinstance(share, Beta) else (share, 1 - share, 0.0)
-        return bent + data.lengths * math.log(2), urn, bias
+        return bent + data.lengths * math.log(2), urn, prior + tosses
 
     def init(
         self, model: FairOrBent, data: Counts, rng: np.random.Generator, start: Draws | None = None

@@ -9,6 +9,7 @@ from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.random import choose, uniform
 from bentcoin.samplers.kernels.topic_gibbs import Corpus, TopicGibbs, corpus
 from bentcoin.samplers.protocol import State
+from bentcoin.samplers.rising import LARGE, stirling_rising
 
 type Tables = tuple[Array, Array, Array]
 """Documents per topic, tokens by word × topic, and tokens per topic."""
@@ -32,6 +33,14 @@ def move(cells: Corpus, document: int, topic: int, sign: int, tables: Tables) ->
         topic_total[topic] += sign * counts[cell]
 
 
+_stirling_rising = kernel(stirling_rising)
+
+
+@kernel
+def _log_rising(base: float, steps: int) -> float:
+    return math.lgamma(base + steps) - math.lgamma(base) if base < LARGE else _stirling_rising(base, steps)
+
+
 @kernel
 def topic_weights(
     cells: Corpus, document: int, tables: Tables, alpha: Array, beta: Array, beta_sum: float, out: Array
@@ -50,7 +59,7 @@ def topic_weights(
         length += count
         if count > SHORT:
             for k in range(topics):
-                out[k] += math.lgamma(row[k] + prior + count) - math.lgamma(row[k] + prior)
+                out[k] += _log_rising(row[k] + prior, count)
             continue
         for repeat in range(count):
             extreme = False
@@ -64,7 +73,7 @@ def topic_weights(
     scale = -np.inf
     for k in range(topics):
         out[k] += math.log(product[k] * (topic_documents[k] + alpha[k]))
-        out[k] -= math.lgamma(topic_total[k] + beta_sum + length) - math.lgamma(topic_total[k] + beta_sum)
+        out[k] -= _log_rising(topic_total[k] + beta_sum, length)
         scale = max(scale, out[k])
     for k in range(topics):
         out[k] = math.exp(out[k] - scale)

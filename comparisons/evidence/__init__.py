@@ -90,10 +90,15 @@ def _comparison(rows: list[TopicEvidence]) -> list[str]:
     return [ranking.conclusion, line(ranking.leader), "All candidates:", *(f"  {line(row)}" for row in rows)]
 
 
+def sure_decimals(size: float) -> int:
+    """Six decimals, or fewer where a number of this size would show more than 14 digits."""
+    return 6 - sum(abs(size) >= 10.0**power for power in range(8, 14))
+
+
 def _show(value: float, error: float = 0.0, reliable: bool = True) -> str:
     if not reliable:
         return f"about {value:,.1f} or more"
-    return f"{value:,.4f} ± {error:.2g}" if error else f"{value:,.6f}"
+    return f"{value:,.4f} ± {error:.2g}" if error else f"{value:z,.{sure_decimals(value)}f}"
 
 
 def exact_or_none(model: Model, data: Counts, only_if_cheap: bool = False) -> float | None:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from bentcoin.models.core.counts import Counts, as_counts
-from bentcoin.models.core.distributions import draw_dirichlet, log_beta, log_coefficient, log_dirichlet
+from bentcoin.models.core.distributions import draw_dirichlet, log_coefficient, log_dirichlet, log_urn
 from bentcoin.models.core.errors import InputError
 from bentcoin.models.protocol import Draws
 
@@ -50,7 +50,7 @@ class PooledCounts(ABC):
     def log_evidence(self, data: Any) -> float:
         """log B(prior + counts) / B(prior)."""
         data = as_counts(data)
-        return float(log_beta(self.posterior(data)) - log_beta(self.prior(data)))
+        return log_urn(data.word_totals, self.prior(data))
 
     def log_orderings(self, data: Any) -> float:
         """The log multinomial coefficient of the pooled counts."""

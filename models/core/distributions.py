@@ -32,8 +32,49 @@ def log_dirichlet(value: np.ndarray, concentration: np.ndarray) -> np.ndarray:
 
 
 def log_beta(concentration: np.ndarray) -> np.ndarray:
-    """The multivariate Beta function, as a product of ordinary ones, which stay accurate for huge counts."""
+    """The multivariate Beta function, as a product of ordinary ones. For a ratio of two, see `log_urn`."""
     return betaln(concentration.cumsum(axis=-1)[..., :-1], concentration[..., 1:]).sum(axis=-1)
+
+
+def log_beta_ratio(alpha: Any, beta: Any, heads: Any, tails: Any, per_toss: float = 1.0) -> np.ndarray:
+    """log B(alpha + heads, beta + tails) / B(alpha, beta), over a probability of `per_toss` for each toss.
+
+    The large terms of Stirling's formula are cancelled on paper, so huge priors and counts keep their digits.
+    """
+    alpha, beta, heads, tails = (np.asarray(value, np.float64) for value in (alpha, beta, heads, tails))
+    before, tosses = alpha + beta, heads + tails
+    after, result = before + tosses, -0.5 * np.log1p(tosses / before)
+    for prior, seen, rival, unseen in ((alpha, heads, beta, tails), (beta, tails, alpha, heads)):
+        mean = (prior + seen) / after
+        excess = ((1 - per_toss) * prior - per_toss * rival) + ((1 - per_toss) * seen - per_toss * unseen)
+        result += seen * _log_near_one(mean / per_toss, excess / (after * per_toss))
+        growth = (seen * rival - unseen * prior) / (prior * after)
+        result += (prior - 0.5) * _log_near_one(mean / (prior / before), growth)
+        result += _stirling_error(prior + seen) - _stirling_error(prior)
+    return result - (_stirling_error(after) - _stirling_error(before))
+
+
+def _log_near_one(ratio: np.ndarray, less_one: np.ndarray) -> np.ndarray:
+    """The log of a ratio, from whichever of its two forms has more digits."""
+    return np.where(ratio < 0.5, np.log(ratio), np.log1p(np.maximum(less_one, -0.75)))
+
+
+def _stirling_error(x: np.ndarray) -> np.ndarray:
+    """log Γ(x) less Stirling's formula."""
+    small, square = np.minimum(x, 20), np.maximum(x, 20) ** -2
+    direct = gammaln(small) - (small - 0.5) * np.log(small) + small - 0.5 * np.log(2 * np.pi)
+    series = (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / x
+    return np.where(x < 20, direct, series)
+
+
+def log_urn(counts: np.ndarray, concentration: np.ndarray) -> float:
+    """`log_polya` of one row to full precision: each outcome that occurs, against all those before it."""
+    seen = counts > 0
+    if not seen.all():
+        counts = np.append(0, counts[seen])
+        concentration = np.append(concentration[~seen].sum(), concentration[seen])
+    priors_before, counts_before = concentration.cumsum()[:-1], counts.cumsum()[:-1]
+    return float(log_beta_ratio(concentration[1:], priors_before, counts[1:], counts_before).sum())
 
 
 def log_polya(counts: np.ndarray, concentration: np.ndarray) -> np.ndarray:
@@ -65,12 +106,21 @@ def _tabled_log_rising(base: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 def log_coefficient(table: np.ndarray) -> float:
     """The log of the number of orders in which each row's counts could have been seen."""
-    return float(gammaln(table.sum(axis=-1) + 1).sum() - gammaln(table + 1).sum())
+    rows = np.atleast_2d(table)
+    return _log_orders(rows.sum(axis=-1), rows.ravel(), np.full(len(rows), rows.shape[1]))
 
 
 def log_orderings(data: Counts) -> float:
     """What turns the log evidence of the ordered observations into that of each document's counts."""
-    return float(gammaln(data.lengths + 1).sum() - gammaln(data.counts.data + 1).sum())
+    return _log_orders(data.lengths, data.counts.data, np.diff(data.counts.indptr))
+
+
+def _log_orders(totals: np.ndarray, cells: np.ndarray, widths: np.ndarray) -> float:
+    """For rows of so many cells each. A cell that holds most of its row is cancelled against the total."""
+    most = cells > (totals // 2).repeat(widths)
+    largest = np.zeros(len(totals))
+    largest[widths.cumsum().searchsorted(np.flatnonzero(most), "right")] = cells[most]
+    return float(log_rising(largest + 1, totals - largest).sum() - gammaln(cells[~most] + 1.0).sum())
 
 
 def beta_moments(alpha: float, beta: float) -> Moments:

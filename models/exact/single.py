@@ -3,8 +3,7 @@
 import numpy as np
 
 from bentcoin.models.core.counts import Counts
-from bentcoin.models.core.distributions import log_rising
-from bentcoin.models.exact.moments import WordPrior
+from bentcoin.models.core.distributions import log_urn
 
 
 class SingleTopic:
@@ -12,14 +11,7 @@ class SingleTopic:
 
     def __init__(self, data: Counts, items: int, beta: np.ndarray) -> None:
         self.items, self.posterior = items, beta + data.word_totals
-        totals, word = data.word_totals, int(data.word_totals.argmax())
-        factors, (own, others) = log_rising(beta, totals), WordPrior.of(beta, word)
-        if data.tokens > own + others:  # cancel the commonest word against the total before rounding
-            rest = others + (data.tokens - totals[word])
-            factors[word] = log_rising(own, others) - log_rising(own + totals[word], rest)
-        else:
-            factors[word] -= log_rising(own + others, data.tokens)
-        self.log_evidence = float(factors.sum())
+        self.log_evidence = log_urn(data.word_totals, beta)
 
     def draw(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """Every item has topic 0."""

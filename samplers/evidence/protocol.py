@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import logsumexp
 
 from bentcoin.models import Counts, OutOfReach, TopicModel
+from bentcoin.samplers.rising import log_risings
 
 MOST_BYTES = 2**30  # for a batch of runs, and again for each worker's tables
 
@@ -86,7 +87,7 @@ def pool(log_values: np.ndarray) -> tuple[float, float]:
 
 def log_rising(base: Any, steps: Any) -> float:
     """Σ log Γ(base + steps) / Γ(base)."""
-    return float(np.sum(gammaln(base + steps) - gammaln(base)))
+    return float(log_risings(base, steps).sum())
 
 
 def rounding(mass: float) -> float:

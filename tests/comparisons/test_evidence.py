@@ -147,3 +147,15 @@ def test_starved_runs_sandwich_the_exact_value_from_afar():
     below, above = exact - [b.forward for b in found], [b.backward for b in found] - exact
     assert min(below.min(), above.min()) > math.log(1e-3 / 20)  # Markov's inequality, twenty times over
     assert min(below.mean(), above.mean()) > 1
+
+
+def test_an_exact_value_shows_only_digits_that_are_right():
+    assert "-3.465736 (exact)" in evidence(BetaBernoulli(1e10, 1e10), "HHHTT").summary()
+    assert "-1,386,294,361,133.8 (exact)" in evidence(BetaBernoulli(), [[10**12, 10**12]]).summary()
+
+
+@pytest.mark.parametrize("prior", [1e-10, 9e3, 2e4, 1e10])
+def test_an_estimate_with_nothing_random_keeps_its_digits_at_any_prior(prior):
+    for model in (FairOrBent(0.8, prior, prior), Mixture(1, prior, prior), LDA(1, prior, prior)):
+        found = evidence(model, [[13, 2], [1, 4]], estimate=True, jobs=1)
+        assert found.log_evidence == pytest.approx(found.exact_log_evidence, abs=1e-9)
