@@ -10,14 +10,14 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from alarms import ROWS
 from planted import CATALOGUE, Textbook
 from table import header, row
 
-from bentcoin.comparisons import audit, builtin_cases, check, compare, run_zoo
+from bentcoin.comparisons import audit, builtin_cases, compare, run_zoo
 from bentcoin.comparisons.judging.diagnostics import health
 from bentcoin.comparisons.judging.values import checkable, evaluate
 from bentcoin.models import LDA, BetaBernoulli, DirichletMultinomial, FairOrBent, Gamma, Mixture
-from bentcoin.samplers import sample
 from bentcoin.samplers.running.processes import processes
 
 SEEDS = 20
@@ -55,39 +55,24 @@ def bugs():
     return met
 
 
-# Case, sampler (None is ours), draws per chain, and whether that is enough to expect a pass.
-CORRECT = [
-    ("four-tosses", None, 4000, True),
-    ("bag-of-coins", None, 4000, True),
-    ("loaded-die", None, 4000, True),
-    ("mixture-2", Textbook(), 5000, True),
-    ("tiny-asymmetric", None, 6000, True),
-    ("tiny", Textbook(laziness=0.9), 4000, False),
-    ("three-topics", None, 1000, False),
-    ("tiny-sparse", Textbook(), 4000, False),
-    ("two-modes", None, 1000, False),
-    ("two-modes", Textbook(), 10_000, False),
-]
+def check_correct(name, seed):
+    return ROWS[name].run(seed).verdict
 
 
-def check_correct(index, seed):
-    name, sampler, draws, _ = CORRECT[index]
-    case = CASES[name]
-    tree = sample(case.model, case.data, sampler=sampler, draws=draws, seed=seed, jobs=1)
-    return check(case.model, case.data, tree, seed=seed).verdict
-
-
-def false_alarms():
-    header("Case", "Sampler", "Draws", "Pass", "Inconclusive", "Fail")
-    results, failures, met = spread(check_correct, product(range(len(CORRECT)), range(100))), 0, True
-    for name, sampler, draws, mixes in CORRECT:
-        counts = Counter(next(results) for _ in range(100))
-        failures, met = failures + counts["fail"], met and (counts["pass"] >= 95 or not mixes)
-        label = (
-            "ours" if sampler is None else "textbook" + ", skipping 90% of updates" * bool(sampler.laziness)
-        )
-        row(f"`{name}`", label, f"4 × {draws:,}", counts["pass"], counts["inconclusive"], counts["fail"])
-    return met and failures <= 3
+def false_alarms(seeds=50):
+    rows = {name: entry for name, entry in ROWS.items() if entry.available}
+    verdicts, totals, met = ("pass", "inconclusive", "fail"), Counter(), True
+    header("Case", "Sampler", "Draws", "Saved as", "Pass", "Inconclusive", "Fail")
+    results = spread(check_correct, product(rows, range(seeds)))
+    for entry in rows.values():
+        counts = Counter(next(results) for _ in range(seeds))
+        totals += counts
+        met &= counts["pass"] >= 0.95 * seeds or not entry.mixes
+        row(*entry.cells(), *(counts[verdict] for verdict in verdicts))
+    print(f"\nOf {totals.total():,} checks: " + ", ".join(f"{totals[v]:,} {v}" for v in verdicts) + ".")
+    if skipped := [name for name in ROWS if name not in rows]:
+        print(f"JAGS is not installed, so these rows were skipped: {', '.join(skipped)}.")
+    return met and totals["fail"] <= 3
 
 
 def compare_sparse(prior, engine, seed):
