@@ -37,7 +37,7 @@ def audit_bug(model, bug, seed):
     for case in (model(2) if model in (LDA, Mixture) else model()).audit_cases():
         chains = [Textbook(bug)(case.model, case.data, draws=2000, rng=rng) for _ in range(4)]
         quantities = checkable(case.model.quantities(case.data), chains[0])
-        values = np.stack([evaluate(quantities, chain) for chain in chains], axis=1)
+        values = np.stack([evaluate([q.evaluate for q in quantities], chain) for chain in chains], axis=1)
         unhealthy |= any(health(series).complaint for series in values if np.ptp(series))
     return result.verdict, result.trials[-1].test, unhealthy
 

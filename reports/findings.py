@@ -12,6 +12,7 @@ import numpy as np
 from bentcoin.reports import charts
 from bentcoin.reports.axes import Axis
 from bentcoin.reports.charts import Mark, Plot, floats
+from bentcoin.reports.digits import number
 
 type Record = Mapping[str, Any]
 type Engines = Mapping[str, Record]
@@ -45,20 +46,43 @@ def extreme(judgement: Record, field: str, largest: bool = False) -> float | Non
     return None if not values or None in values else (max if largest else min)(values)
 
 
+def compared(judgement: Record) -> int:
+    """How many quantities were judged, which may be more than are shown."""
+    return int(judgement.get("compared") or len(judgement["findings"]))
+
+
+def limits(judgement: Record) -> list[str]:
+    """What was not judged, or not as closely as the bound says."""
+    unread = judgement.get("unread", [])
+    return [f"Not judged: {', '.join(unread)}."] * bool(unread) + judgement.get("caveats", [])
+
+
+def sd_error(finding: Record) -> float | None:
+    """The SD's error in posterior SDs, where it was tested."""
+    known = finding["spread_error"] is not None and finding["sd"] is not None and finding["reference_sd"]
+    return finding["sd"] / finding["reference_sd"] - 1 if known else None
+
+
 def error_size(finding: Record) -> float:
-    """The larger of the errors in the mean and in the spread."""
-    return max(abs(finding["mean_error"] or 0), abs(finding["spread_error"] or 0))
+    """The largest of the errors in the mean, the SD and the percentiles."""
+    return max(
+        abs(e or 0) for e in (finding["mean_error"], sd_error(finding), 2 * (finding.get("shape_error") or 0))
+    )
 
 
-def is_shifted(finding: Record) -> bool:
-    """Whether the mean is further off than the standard deviation. A shift inflates `spread_error` too."""
-    mean, sd, right_mean, right_sd = (finding[n] for n in ("mean", "sd", "reference_mean", "reference_sd"))
-    return None in (mean, sd, right_mean) or not right_sd or abs(mean - right_mean) >= abs(sd - right_sd)
+def fault(finding: Record) -> str:
+    """What is off: in the verdict's own words, or else in figures."""
+    seen, right = (
+        " and ".join(f"{n} {number(finding[prefix + n.lower()], 3)}" for n in ("mean", "SD"))
+        for prefix in ("", "reference_")
+    )
+    return finding.get("fault") or f"“{finding['name']}” has {seen}, against the reference's {right}"
 
 
 def failures(judgement: Record) -> list[Record]:
-    """The failed findings, largest error first."""
-    return sorted((f for f in judgement["findings"] if f["status"] == "fail"), key=error_size, reverse=True)
+    """The failed findings: the one that the verdict names, and then the largest errors."""
+    failed = [f for f in judgement["findings"] if f["status"] == "fail"]
+    return sorted(failed, key=lambda f: (f["name"] not in judgement["reason"].split("”")[0], -error_size(f)))
 
 
 def telling(engines: Engines, most: int = 3) -> list[str]:
@@ -141,7 +165,7 @@ def error_plot(engines: Engines) -> Plot:
             marks.append(charts.whiskers(x, error, np.hypot(mcse, reference_mcse) / sd, 3, style(engine)))
             marks.append(charts.dots(x, error, f"{style(engine)} small", title(engine)))
             if failed.any():
-                alarm = charts.dots(x[failed > 0], error[failed > 0], "alarm", "failed, in mean or spread")
+                alarm = charts.dots(x[failed > 0], error[failed > 0], "alarm", "failed, in mean, SD or shape")
                 marks.insert(2, alarm)
     marks.append(charts.line([0.5, len(table) + 0.5], [-1.3 * tolerance, 1.3 * tolerance], "hidden"))
     return charts.plot("quantity, numbered as in the table", "error in posterior SDs", *marks, whole="x")

@@ -72,6 +72,12 @@ def _story(model: Mapping[str, Any]) -> list[Markup]:
     return [_mathml(line, "block") for line in lines]
 
 
+def _prose(text: str) -> Markup:
+    """A message, with what stands between backquotes set as code."""
+    parts = re.split("`([^`]+)`", text)
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
+
+
 class _Mathematics(Extension):
     r"""Typesets `\( \)` and `\[ \]` in a template's own source."""
 
@@ -94,7 +100,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update({name: getattr(digits, name) for name in digits.__all__})
+    environment.filters.update({name: getattr(digits, name) for name in digits.__all__}, prose=_prose)
     environment.globals.update(candidates=candidates, chart=charts, findings=findings, simplex=simplex)
     environment.globals.update(
         sure_decimals=sure_decimals,

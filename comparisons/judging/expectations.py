@@ -31,7 +31,7 @@ class Rounding(NamedTuple):
     mean: np.ndarray
     square: np.ndarray
     below: np.ndarray  # at each cut
-    typical: np.ndarray  # the root mean square of the change in a value
+    typical: np.ndarray  # the mean size of the change in a value
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Expected:
         before, after = (Tally.of(each, self.grid, Strides(length)) for each in values)
         with np.errstate(all="ignore"):
             mean, square, _ = np.abs(after.moments - before.moments)
-            typical = np.sqrt(np.square(values[1] - values[0]).mean(axis=1))
+            typical = np.abs(values[1] - values[0]).mean(axis=1)
         rounding = Rounding(mean, square, np.abs(after.below - before.below) / length, typical)
         return replace(self, rounding=rounding, digits=digits)
 

@@ -5,7 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bentcoin.models.core.counts import Counts
-from bentcoin.models.core.distributions import beta_binomial_moments, beta_moments, event_moments, log_beta
+from bentcoin.models.core.distributions import (
+    beta_binomial_moments,
+    beta_moments,
+    event_moments,
+    log_beta_ratio,
+)
 from bentcoin.models.protocol import Case, Quantity
 
 if TYPE_CHECKING:
@@ -16,7 +21,7 @@ def quantities(model: "BetaBernoulli", data: Counts) -> list[Quantity]:
     """The bias, its tail, the likelihood, and the future tosses against the Beta-binomial."""
     posterior, n = model.posterior(data), model.horizon
     above = event_moments(model.tail_probability(data))
-    no_head = event_moments(np.exp(log_beta(posterior + np.array([0, n])) - log_beta(posterior)))
+    no_head = event_moments(np.exp(log_beta_ratio(*posterior, 0, n)))
     future = beta_binomial_moments(n, *posterior)
     return [
         Quantity("p", ("p",), lambda d: d["p"], lambda: beta_moments(*posterior)),

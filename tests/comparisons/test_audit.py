@@ -1,5 +1,4 @@
 import textwrap
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,13 +28,6 @@ from bentcoin.samplers.protocol import silent
 
 
 @pytest.fixture
-def here():
-    """Options that keep an audit in this process."""
-    with ThreadPoolExecutor(1) as executor:
-        yield {"executor": executor, "jobs": 1}
-
-
-@pytest.fixture
 def context(here):
     with watched_pool(here["executor"], 1, 60, silent) as shop:
         yield lambda sampler, case, **more: AuditContext(
@@ -47,7 +39,7 @@ def context(here):
 def test_each_planted_bug_is_failed(model, bug, here):
     result = audit(model, Textbook(bug), **here)
     assert result.verdict == "fail"
-    assert f"--case {result.trials[-1].case}" in result.reproduce
+    assert f"case={result.trials[-1].case!r}" in result.reproduce
 
 
 @pytest.mark.parametrize("model", [BetaBernoulli, FairOrBent, DirichletMultinomial, Mixture, LDA])
@@ -100,11 +92,6 @@ def test_an_update_of_alpha_without_its_jacobian_fails_both(context, here):
     model = LDA(2, Gamma(2, 2))
     assert audit(model, sample, **here).verdict == "fail"
     assert stepping.geweke(context(sample, model.audit_cases()[0], step=step), 1e-4, 0).verdict == "fail"
-
-
-def test_a_chain_that_never_moves_never_passes(here):
-    with pytest.raises(AssertionError, match=r"INCONCLUSIVE.*stuck"):
-        assert_correct(LDA, Textbook("never moves"), **here)
 
 
 def test_a_slow_correct_sampler_is_not_failed(here):

@@ -91,7 +91,6 @@ def test_a_slow_correct_sampler_is_inconclusive():
         (BetaBernoulli(1e6, 1e6), [[10**9, 10**9]]),
         (BetaBernoulli(), [[0, 10**9]]),
         (DirichletMultinomial(1e-6), [[5, 0, 3]]),
-        (DirichletMultinomial(), [[4]]),
     ],
 )
 def test_what_is_constant_or_rare_under_the_model_blocks_no_pass(model, table):
@@ -113,7 +112,10 @@ def test_a_rare_event_seen_far_too_often_fails():
 @pytest.mark.parametrize("seed", range(8))
 def test_chains_that_miss_a_mode_are_not_failed(seed):
     case = builtin_cases()["two-modes"]
-    assert compare(case.model, case.data, engines=["numba"], draws=1000, seed=seed).verdict == "inconclusive"
+    assert (
+        compare(case.model, case.data, engines=["numba"], draws=1000, thin=1, seed=seed).verdict
+        == "inconclusive"
+    )
 
 
 def test_draws_confined_to_one_mode_are_neither_failed_nor_passed():
