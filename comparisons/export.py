@@ -89,7 +89,7 @@ def export(
     exact = {key: values.reshape(chains, draws, *values.shape[1:]) for key, values in exact.items()}
     rng = generator(seed, Stream.REFERENCE)
     known = exact_expectations(Panel(model, data, exact), FEWEST_DRAWS, rng)
-    moments = zip(known.panel.rows, known.grid.centre + known.mean, known.variance, known.draws, strict=True)
+    moments = zip(known.panel.rows, known.ruler.centre + known.mean, known.variance, known.draws, strict=True)
     quantities = [
         {"name": row.name, "mean": float(mean), "sd": math.sqrt(variance), "mcse": math.sqrt(variance / size)}
         for row, mean, variance, size in moments

@@ -11,7 +11,7 @@ from bentcoin.comparisons.judging.discrepancy import needed_ess
 from bentcoin.comparisons.judging.judge import Rules, judge
 from bentcoin.comparisons.judging.panel import Panel
 from bentcoin.comparisons.judging.reference import Reference, tally_chains
-from bentcoin.comparisons.judging.tally import Grid, Strides, Tally, tally
+from bentcoin.comparisons.judging.tally import Ruler, Strides, Tally, tally
 from bentcoin.comparisons.judging.values import common
 from bentcoin.comparisons.verdicts import Trial
 from bentcoin.models import Case, Draws
@@ -62,11 +62,11 @@ def _chain(
     case: Case,
     rng: np.random.Generator,
     panel: Panel,
-    grid: Grid,
+    ruler: Ruler,
     draws: int,
     strides: Strides,
 ) -> Tally:
-    return tally(panel, grid, [_checked(sampler, case, rng, panel, draws)], strides)
+    return tally(panel, ruler, [_checked(sampler, case, rng, panel, draws)], strides)
 
 
 def look(context: AuditContext, test: str, total: int, rules: Rules) -> tuple[Trial, AuditContext]:
@@ -74,7 +74,7 @@ def look(context: AuditContext, test: str, total: int, rules: Rules) -> tuple[Tr
     chains = _chains(context, total)
     draws = math.ceil(total / chains)
     known = context.expected(test, context.returned, math.ceil(3 * total / context.spacing))
-    arguments = known.panel, known.grid, draws, Strides.of(len(known.panel.rows), chains, draws)
+    arguments = known.panel, known.ruler, draws, Strides.of(len(known.panel.rows), chains, draws)
     expected = seconds_for(context, total) if context.draw_seconds else draws * context.call_seconds / 10
     tallies, durations = context.run(test, _chain, *arguments, tasks=chains, expected=expected)
     judgement = judge(known, tallies, rules)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bentcoin.comparisons.judging.tally import Grid, Tally
+from bentcoin.comparisons.judging.tally import Ruler, Tally
 
 LARGEST_RHAT = 1.01
 LEAST_ESS = 400
@@ -72,7 +72,7 @@ def ess_of_mean(values: np.ndarray) -> float:
     return np.nan if scaled is None else float(array_stats.ess(scaled, method="mean"))
 
 
-def effective_sizes(chains: Sequence[Tally], grid: Grid) -> np.ndarray:
+def effective_sizes(chains: Sequence[Tally], ruler: Ruler) -> np.ndarray:
     """As rows × series, the ESS of each series that the tallies hold block means of."""
     blocks, draws = np.stack([chain.blocks for chain in chains], axis=2), sum(chain.draws for chain in chains)
     with np.errstate(all="ignore"):
@@ -80,7 +80,7 @@ def effective_sizes(chains: Sequence[Tally], grid: Grid) -> np.ndarray:
         shares = blocks[:, 2:].mean(axis=(2, 3))
         variance = np.column_stack([square - mean**2, fourth - square**2, shares * (1 - shares)])
         sizes = np.full(variance.shape, np.nan)
-        for row, marks in enumerate(grid.marks):
+        for row, marks in enumerate(ruler.marks):
             two_valued = (
                 marks[0] == marks[-1]
                 and np.isin(chains[0].kept[row], (chains[0].low[row], chains[0].high[row])).all()

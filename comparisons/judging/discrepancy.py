@@ -69,22 +69,22 @@ class Discrepancies:
         self.sd = np.sqrt(np.maximum(self.square - self.mean**2, 0))
         self.below = self.total.below / self.total.draws
         every = np.full((len(self.mean), 2 + MARKED.size), float(self.total.draws))
-        self.own_ess = every if independent else effective_sizes(chains, expected.grid)
+        self.own_ess = every if independent else effective_sizes(chains, expected.ruler)
         self.against(expected)
 
     @np.errstate(all="ignore")
     def against(self, expected: Expected) -> Self:
-        """Measure the errors from this reference, which must be on the chains' grid."""
+        """Measure the errors from this reference, which must be on the chains' ruler."""
         self.expected, total, tolerance = expected, self.total, self.tolerance
         self.right_sd = np.sqrt(expected.variance)
-        self.constant = self.right_sd <= 1e-13 + 1e-11 * np.abs(expected.grid.centre)
+        self.constant = self.right_sd <= 1e-13 + 1e-11 * np.abs(expected.ruler.centre)
         self.rare = self.constant | ~(expected.kurtosis * SIGHTINGS <= needed_ess(tolerance))
         self.coarse = ~(expected.rounding.typical <= tolerance / 2 * self.right_sd) & ~self.constant
         _, square, fourth = expected.sample.moments
         self._square_variance = np.maximum(fourth - square**2, 0)
         self.ess = self._filled_ess()
 
-        slack = ROUNDING * np.maximum(1, np.abs(expected.grid.centre)) + 2 * expected.rounding.typical
+        slack = ROUNDING * np.maximum(1, np.abs(expected.ruler.centre)) + 2 * expected.rounding.typical
         held = self.constant & (np.maximum(total.high, -total.low) <= slack)
         sample = expected.sample
         two_valued = ((sample.kept == sample.low[:, None]) | (sample.kept == sample.high[:, None])).all(

@@ -62,9 +62,9 @@ def unreached_share(tests: Discrepancies, judged: np.ndarray, level: float, most
                 mask &= sign * each[row] > edge
     if inside[1].all() or inside[1].sum() < FEWEST_LEFT or inside[0].mean() < 0.5:
         return 0.0
-    left = [each[:, mask] + expected.grid.centre[:, None] for each, mask in zip(both, inside, strict=True)]
-    chain = Tally.of(left[0], expected.grid, Strides.of(len(judged), 1, left[0].shape[1]))
-    within = Expected.of_sample(expected.panel, expected.grid, Tally.of(left[1], expected.grid, Strides(1)))
+    left = [each[:, mask] + expected.ruler.centre[:, None] for each, mask in zip(both, inside, strict=True)]
+    chain = Tally.of(left[0], expected.ruler, Strides.of(len(judged), 1, left[0].shape[1]))
+    within = Expected.of_sample(expected.panel, expected.ruler, Tally.of(left[1], expected.ruler, Strides(1)))
     within = replace(within, size=np.minimum(within.size, expected.size), rounding=expected.rounding)
     again = Discrepancies(within, [chain], tests.tolerance, independent=False)
     return 0.0 if (again.p_values(most_ess, tails=False)[:, judged] < level).any() else 1 - inside[1].mean()

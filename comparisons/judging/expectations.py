@@ -8,7 +8,7 @@ import numpy as np
 
 from bentcoin.comparisons.judging.diagnostics import effective_sizes
 from bentcoin.comparisons.judging.panel import Panel
-from bentcoin.comparisons.judging.tally import Grid, Strides, Tally, tally
+from bentcoin.comparisons.judging.tally import Ruler, Strides, Tally, tally
 from bentcoin.comparisons.judging.values import each_chain, in_parts, length_of, pooled
 from bentcoin.models import Counts, Draws, Exact, Model, OutOfReach
 from bentcoin.models.protocol import state_size
@@ -16,7 +16,7 @@ from bentcoin.samplers.functions.conform import conform
 from bentcoin.samplers.functions.digits import Digits
 
 FEWEST_DRAWS = 40_000  # exact draws behind the tails' shapes
-GRID_DRAWS, SCALE_DRAWS = 10_000, 1_000
+RULER_DRAWS, SCALE_DRAWS = 10_000, 1_000
 NUMBERS_PER_CALL = 20_000_000
 MOST_PER_CALL = 200_000
 TASKS = 4
@@ -36,10 +36,10 @@ class Rounding(NamedTuple):
 
 @dataclass(frozen=True)
 class Expected:
-    """The reference. Moments are of deviations from the grid's centre, and hold one value per row."""
+    """The reference. Moments are of deviations from the ruler's centre, and hold one value per row."""
 
     panel: Panel
-    grid: Grid
+    ruler: Ruler
     sample: Tally
     size: np.ndarray  # the independent draws that `sample` is worth
     mean: np.ndarray
@@ -49,12 +49,12 @@ class Expected:
     digits: Mapping[str, Digits]
 
     @classmethod
-    def of_sample(cls, panel: Panel, grid: Grid, sample: Tally, size: Any = None) -> Self:
+    def of_sample(cls, panel: Panel, ruler: Ruler, sample: Tally, size: Any = None) -> Self:
         """From draws alone, which by default are independent."""
         zeros = np.zeros(len(panel.rows))
-        rounding = Rounding(zeros, zeros, np.zeros(grid.cuts.shape), zeros)
+        rounding = Rounding(zeros, zeros, np.zeros(ruler.cuts.shape), zeros)
         size = zeros + (sample.draws if size is None else size)
-        return cls(panel, grid, sample, size, sample.moments[0], sample.moments[1], zeros > 0, rounding, {})
+        return cls(panel, ruler, sample, size, sample.moments[0], sample.moments[1], zeros > 0, rounding, {})
 
     @property
     def variance(self) -> np.ndarray:
@@ -85,7 +85,7 @@ class Expected:
         panel, length = self.panel, length_of(draws)
         saved = {n: digits[n].round(draws[n]) if n in digits else draws[n] for n in panel.returned}
         values = panel.evaluate(draws), panel.evaluate(conform(saved, panel.model, panel.data, (length,), 0))
-        before, after = (Tally.of(each, self.grid, Strides(length)) for each in values)
+        before, after = (Tally.of(each, self.ruler, Strides(length)) for each in values)
         with np.errstate(all="ignore"):
             mean, square, _ = np.abs(after.moments - before.moments)
             typical = np.abs(values[1] - values[0]).mean(axis=1)
@@ -119,15 +119,15 @@ def exact_runs(model: Exact, data: Counts, draws: int, rng: np.random.Generator)
         yield model.exact_draws(data, min(batch, draws - start), rng)
 
 
-def _exact_tally(panel: Panel, grid: Grid, draws: int, strides: Strides, rng: np.random.Generator) -> Tally:
-    return tally(panel, grid, exact_runs(cast(Exact, panel.model), panel.data, draws, rng), strides)
+def _exact_tally(panel: Panel, ruler: Ruler, draws: int, strides: Strides, rng: np.random.Generator) -> Tally:
+    return tally(panel, ruler, exact_runs(cast(Exact, panel.model), panel.data, draws, rng), strides)
 
 
-def _grid(values: np.ndarray, exact: np.ndarray) -> Grid:
+def _ruler(values: np.ndarray, exact: np.ndarray) -> Ruler:
     """`exact` is a mean and a variance for each row, and NaN where they are not known."""
     with np.errstate(all="ignore"):
         centre, variance = np.where(np.isnan(exact), [values.mean(axis=1), values.var(axis=1)], exact)
-        return Grid.of(values, centre, np.sqrt(variance))
+        return Ruler.of(values, centre, np.sqrt(variance))
 
 
 def _first(draws: Draws, most: int) -> Draws:
@@ -143,15 +143,15 @@ def exact_expectations(
 ) -> Expected:
     """Exact moments where the model has them. All else comes from at least `draws` exact draws."""
     model, draws = cast(Exact, panel.model), max(draws, FEWEST_DRAWS)
-    first = next(exact_runs(model, panel.data, GRID_DRAWS, rng))
+    first = next(exact_runs(model, panel.data, RULER_DRAWS, rng))
     values = panel.scaled(lambda: _first(first, SCALE_DRAWS)).evaluate(first)
     known = np.array([row.exact() if row.exact else (np.nan, np.nan) for row in panel.rows], float).T
-    grid, tasks = _grid(values, known), TASKS if mapper else 1
+    ruler, tasks = _ruler(values, known), TASKS if mapper else 1
     strides = Strides.of(len(values), 1, draws, independent=True)
     each = -((length_of(first) - draws) // tasks)
-    calls = [(panel, grid, each, strides, stream) for stream in rng.spawn(tasks)]
+    calls = [(panel, ruler, each, strides, stream) for stream in rng.spawn(tasks)]
     rest = mapper(_exact_tally, calls) if mapper else [_exact_tally(*calls[0])]
-    found = Expected.of_sample(panel, grid, Tally.joined([Tally.of(values, grid, strides), *rest]))
+    found = Expected.of_sample(panel, ruler, Tally.joined([Tally.of(values, ruler, strides), *rest]))
     exact = ~np.isnan(known[0])
     mean, square = np.where(exact, 0, found.mean), np.where(exact, known[1], found.square)
     return replace(found, mean=mean, square=square, exact=exact).rounded(digits or {}, first)
@@ -160,12 +160,12 @@ def exact_expectations(
 def expectations_from(panel: Panel, draws: Draws, digits: Mapping[str, Digits] | None = None) -> Expected:
     """From another engine's arrays of chains × draws × ..."""
     together, chains = pooled(draws), each_chain(draws)
-    stride = -(-length_of(together) // GRID_DRAWS)
+    stride = -(-length_of(together) // RULER_DRAWS)
     some = {name: values[::stride] for name, values in together.items()}
     values = panel.scaled(lambda: some).evaluate(some)
-    grid = _grid(values, np.full((2, len(values)), np.nan))
+    ruler = _ruler(values, np.full((2, len(values)), np.nan))
     strides = Strides.of(len(values), len(chains), length_of(chains[0]))
-    tallies = [tally(panel, grid, [chain], strides) for chain in chains]
+    tallies = [tally(panel, ruler, [chain], strides) for chain in chains]
     sample = Tally.joined(tallies)
-    size = np.fmin.reduce(effective_sizes(tallies, grid), axis=1, initial=sample.draws)
-    return Expected.of_sample(panel, grid, sample, size).rounded(digits or {}, some)
+    size = np.fmin.reduce(effective_sizes(tallies, ruler), axis=1, initial=sample.draws)
+    return Expected.of_sample(panel, ruler, sample, size).rounded(digits or {}, some)

@@ -16,7 +16,7 @@ SHAPE_DRAWS = 20_000
 
 def chain_values(tests: Discrepancies, row: int) -> np.ndarray:
     """One row's kept values, as chains × draws."""
-    return np.array([chain.kept[row] for chain in tests.chains]) + tests.expected.grid.centre[row]
+    return np.array([chain.kept[row] for chain in tests.chains]) + tests.expected.ruler.centre[row]
 
 
 def _against(seen: float, right: float, error: float) -> str:
@@ -31,7 +31,7 @@ def _against(seen: float, right: float, error: float) -> str:
 def describe(tests: Discrepancies, kind: int, row: int) -> str:
     """Which way, and by how much, a row's mean, spread or shape is off."""
     expected, error = tests.expected, tests.error[kind, row]
-    name, centre = f"“{expected.panel.rows[row].name}”", expected.grid.centre[row]
+    name, centre = f"“{expected.panel.rows[row].name}”", expected.ruler.centre[row]
     sd, root = tests.right_sd[row], math.sqrt(expected.draws[row])
     if kind == MEAN:
         size = "" if tests.rare[row] else f" by {abs(error):.2g} posterior SD"
@@ -49,7 +49,7 @@ def describe(tests: Discrepancies, kind: int, row: int) -> str:
     digits = 3 + int(math.log10(abs(centre) / sd + 1))
     return (
         f"{name} has the wrong shape: the percentage up to "
-        f"{centre + expected.grid.cuts[row, cut]:.{digits}g} is {values}"
+        f"{centre + expected.ruler.cuts[row, cut]:.{digits}g} is {values}"
     )
 
 
@@ -58,7 +58,7 @@ def finding(
 ) -> Finding:
     """One row, for the record and the page."""
     expected, values = tests.expected, chain_values(tests, row)
-    centre, sd = expected.grid.centre[row], tests.right_sd[row]
+    centre, sd = expected.ruler.centre[row], tests.right_sd[row]
     reference = shape_of(expected.sample.kept[row, :SHAPE_DRAWS] + centre)
     errors = np.where(tests.applies[:, row], tests.error[:, row], [0.0, np.nan, np.nan])
     return Finding(

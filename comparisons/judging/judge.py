@@ -183,10 +183,10 @@ class Hearing:
         doubted = 3 if ess < LEAST_ESS < total else 1  # so small an ESS is usually overrated
         return max({"unreached": 30.0, "stuck": 30.0, "doubt": 4.0}.get(cause, 2.0), doubted * enough / ess)
 
-    def caveats(self) -> list[str]:
-        """What the bound does not cover."""
+    def caveats(self, passes: bool) -> list[str]:
+        """What was not judged and, in a pass, what the bound does not cover."""
         tests, found = self.tests, []
-        loose = self.loose & ~self.labelled
+        loose = self.loose & ~self.labelled & passes
         measured = loose[SPREAD] & ~tests.rare
         if names := self.names(measured):
             found.append(
@@ -215,6 +215,7 @@ def judge(expected: Expected, chains: Sequence[Tally], rules: Rules, divergences
     if not obstacle or obstacle[0] != "nan":  # no slow mixing leads to what the model rules out
         failed[MEAN] |= hearing.applies[MEAN] & expected.exact & (expected.square == 0)
     faults = _faults(tests, failed)
+    obstacle = None if faults else obstacle or hearing.shortfall()
     bound, count = float(hearing.bounds.max()), int((hearing.applies.any(axis=0) & ~tests.constant).sum())
     covered = findings.coverage(tests, hearing.judged, hearing.bounds.max(axis=0), failed.any(axis=0))
     judgement = Judgement(
@@ -230,7 +231,7 @@ def judge(expected: Expected, chains: Sequence[Tally], rules: Rules, divergences
         compared=count,
         unchecked=[*panel.unchecked],
         unread=panel.unread,
-        caveats=hearing.caveats() + _groups([line.group for line in covered]),
+        caveats=hearing.caveats(not faults and not obstacle) + _groups([line.group for line in covered]),
         families=covered,
         findings=_findings(hearing, faults),
     )
@@ -242,7 +243,7 @@ def judge(expected: Expected, chains: Sequence[Tally], rules: Rules, divergences
         labels = hearing.labelled[list(faults)].all()
         diagnosis = _LABELS if labels else likely_cause(tests, hearing.judged) if rules.rivals else ""
         return replace(judgement, verdict="fail", reason=reason, diagnosis=diagnosis)
-    if obstacle := obstacle or hearing.shortfall():
+    if obstacle:
         cause, reason = obstacle
         bound = (
             bound
@@ -281,14 +282,20 @@ def _groups(sizes: list[int]) -> list[str]:
 
 
 def _faults(tests: Discrepancies, failed: np.ndarray) -> dict[int, str]:
-    """Each failed row's largest failed error in words: single quantities first, and the largest first."""
+    """Each failed row's largest failed error in words: a plain and large one first, then by size."""
     sizes = np.where(failed, np.abs(np.nan_to_num(tests.error, nan=np.inf)), -1.0)
     rows = tests.expected.panel.rows
 
-    def place(row: int) -> tuple[bool, bool, float]:
-        return rows[row].combined, bool(tests.rare[row] & ~tests.constant[row]), -sizes[:, row].max()
+    def kind(row: int) -> tuple[bool, bool]:
+        return rows[row].combined, bool(tests.rare[row] & ~tests.constant[row])
 
-    ordered = sorted(np.flatnonzero(failed.any(axis=0)).tolist(), key=place)
+    largest = sizes.max(axis=0)
+    ordered = sorted(np.flatnonzero(failed.any(axis=0)).tolist(), key=lambda row: (kind(row), -largest[row]))
+    if ordered:  # models list their plainest quantities first
+        ordered.insert(
+            0,
+            min(r for r in ordered if kind(r) == kind(ordered[0]) and largest[r] >= largest[ordered[0]] / 2),
+        )
     return {row: findings.describe(tests, int(sizes[:, row].argmax()), row) for row in ordered}
 
 

@@ -35,7 +35,7 @@ def tally_chains(expected: Expected, draws: Draws, independent: bool = False) ->
     """Evaluate and reduce arrays of chains × draws × ..."""
     chains = each_chain(draws)
     strides = Strides.of(len(expected.panel.rows), len(chains), length_of(chains[0]), independent)
-    return [tally(expected.panel, expected.grid, [chain], strides) for chain in chains]
+    return [tally(expected.panel, expected.ruler, [chain], strides) for chain in chains]
 
 
 class Reference:

@@ -68,7 +68,7 @@ def _is_cheap(model: Exact, data: Counts) -> bool:
 
 def likely_cause(tests: Discrepancies, judged: np.ndarray) -> str:
     """One sentence on the priors that the draws would fit. It is empty if the search would take too long."""
-    panel, grid = tests.expected.panel, tests.expected.grid
+    panel, ruler = tests.expected.panel, tests.expected.ruler
     model, rng = cast(Exact, panel.model), np.random.default_rng(0)
     if not _is_cheap(model, panel.data):
         return ""
@@ -76,10 +76,10 @@ def likely_cause(tests: Discrepancies, judged: np.ndarray) -> str:
     def fit(rival: Exact, draws: int) -> float:
         strides = Strides.of(len(judged), 1, draws, independent=True)
         try:
-            sample = tally(panel, grid, exact_runs(rival, panel.data, draws, rng), strides)
+            sample = tally(panel, ruler, exact_runs(rival, panel.data, draws, rng), strides)
         except (InputError, ValueError):  # a model of the user's own may not survive such priors
             return 0.0
-        other = replace(Expected.of_sample(panel, grid, sample), rounding=tests.expected.rounding)
+        other = replace(Expected.of_sample(panel, ruler, sample), rounding=tests.expected.rounding)
         return float(copy(tests).against(other).p_values(tails=False)[:, judged].min() * 3 * judged.sum())
 
     rivals = _rivals(model, panel.data)

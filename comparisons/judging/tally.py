@@ -21,7 +21,7 @@ MARKED = np.array([0.05, 0.5, 0.95])  # the levels at which autocorrelation is m
 
 
 @dataclass(frozen=True)
-class Grid:
+class Ruler:
     """Where each row is measured from, and the distances from there at which its distribution is cut.
 
     A cut lies a hair above a quantile, so that neither ties nor underflow decide on which side a draw falls.
@@ -60,7 +60,7 @@ class Strides:
 
 @dataclass(frozen=True)
 class Tally:
-    """Each row's deviations from the grid's centre. Rows lie along the first axis of every array."""
+    """Each row's deviations from the ruler's centre. Rows lie along the first axis of every array."""
 
     draws: int
     sums: np.ndarray  # of the first, second and fourth powers
@@ -71,20 +71,20 @@ class Tally:
     blocks: np.ndarray  # rows × series × block means: of the value, its square, and being below each mark
 
     @classmethod
-    def of(cls, values: np.ndarray, grid: Grid, strides: Strides) -> Self:
+    def of(cls, values: np.ndarray, ruler: Ruler, strides: Strides) -> Self:
         """Reduce rows × draws."""
         with np.errstate(all="ignore"):
-            deviations = values - grid.centre[:, None]
+            deviations = values - ruler.centre[:, None]
             squares = np.square(deviations)
             sums = np.column_stack([deviations.sum(axis=1), squares.sum(axis=1), np.vecdot(squares, squares)])
             blocks = np.empty((len(values), 2 + MARKED.size, 0))
             if strides.block:
-                series = (deviations, squares, *(deviations <= mark[:, None] for mark in grid.marks.T))
+                series = (deviations, squares, *(deviations <= mark[:, None] for mark in ruler.marks.T))
                 blocks = np.stack([_block_means(each, strides.block) for each in series], axis=1)
         kept = deviations[:, strides.keep - 1 :: strides.keep].copy()
         deviations.sort()
         low, high = deviations[:, [0, -1]].T
-        return cls(values.shape[1], sums, low, high, _below(deviations, grid.cuts), kept, blocks)
+        return cls(values.shape[1], sums, low, high, _below(deviations, ruler.cuts), kept, blocks)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -108,12 +108,12 @@ class Tally:
         return self.sums.T / self.draws
 
 
-def tally(panel: Panel, grid: Grid, runs: Iterable[Draws], strides: Strides) -> Tally:
+def tally(panel: Panel, ruler: Ruler, runs: Iterable[Draws], strides: Strides) -> Tally:
     """Evaluate and reduce one chain, which may come in several runs."""
     unit = strides.block or strides.keep
     length = unit * math.ceil(max(PART_NUMBERS / len(panel.rows), 2_000) / unit)
     parts = (part for run in runs for part in in_parts(run, length))
-    return Tally.joined([Tally.of(panel.evaluate(part), grid, strides) for part in parts])
+    return Tally.joined([Tally.of(panel.evaluate(part), ruler, strides) for part in parts])
 
 
 def _below(ordered: np.ndarray, cuts: np.ndarray) -> np.ndarray:

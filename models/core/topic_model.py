@@ -12,7 +12,7 @@ from bentcoin.models.core.counts import Counts, as_counts
 from bentcoin.models.core.distributions import draw_dirichlet, log_dirichlet, log_polya
 from bentcoin.models.core.errors import InputError, OutOfReach
 from bentcoin.models.core.priors import Gamma, concentration, per_component, settle, topic_count
-from bentcoin.models.exact.quadrature import Quadrature
+from bentcoin.models.exact.quadrature import Quadrature, draw_concentration
 from bentcoin.models.protocol import Draws, PyMCModel, Variable
 
 if TYPE_CHECKING:
@@ -142,8 +142,11 @@ class TopicModel(ABC):
                 "The exact evidence of these data is in reach, but exact draws and moments are not. "
                 "Use fewer or shorter documents, or fewer topics."
             )
-        state = posterior.draw(draws, rng) if self.unknown_priors else {"z": posterior.draw(draws, rng)}
-        priors, tables = self._aligned(data, state), self.tables(data, state["z"])
+        state = {"z": posterior.draw(draws, rng)}
+        tables = self.tables(data, state["z"])
+        for name, prior in self.unknown_priors.items():
+            state[name] = draw_concentration(prior, tables[name == "beta"], rng)
+        priors = self._aligned(data, state)
         theta, phi = (draw_dirichlet(prior + table, rng) for prior, table in zip(priors, tables, strict=True))
         return {**state, "theta": theta, "phi": phi}
 

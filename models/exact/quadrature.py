@@ -1,13 +1,15 @@
 """Exact answers under Gamma priors on the concentrations, by quadrature over the exact evidence."""
 
 import itertools
+import math
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import gammainccinv, gammaincinv, logsumexp, ndtr
+from scipy.special import gammainccinv, gammaincinv, logsumexp, ndtr, softmax
 
+from bentcoin.models.core.distributions import log_rising
 from bentcoin.models.core.errors import OutOfReach
 from bentcoin.models.core.priors import Gamma
 from bentcoin.models.protocol import Draws, Moments
@@ -15,13 +17,43 @@ from bentcoin.models.protocol import Draws, Moments
 REACH = 7.0  # the grid spans this many prior standard deviations, on the normal scale
 STEPS = (1.0, 0.5, 0.25, 0.125)
 MOST_SECONDS = 120
+FINE = np.linspace(-REACH, REACH, 897)  # the edges of the cells from which a concentration is drawn
+
+
+def _at_score(prior: Gamma, score: Any) -> np.ndarray:
+    """The concentration with this normal score under its prior."""
+    tail = ndtr(-np.abs(score))
+    quantile = np.where(score < 0, gammaincinv(prior.shape, tail), gammainccinv(prior.shape, tail))
+    return np.maximum(quantile / prior.rate, 1e-100)
+
+
+def draw_concentration(prior: Gamma, tables: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each table of counts, a symmetric Dirichlet's concentration given them, by the inverse CDF."""
+    from scipy.interpolate import CubicSpline
+
+    components, cells = tables.shape[-1], tables.reshape(len(tables), math.prod(tables.shape[1:]))
+    totals = cells.reshape(len(cells), cells.shape[1] // components, components).sum(axis=2)
+    # Tables with the same counts in any order share a posterior, and a sum of random keys finds them.
+    keys = np.random.default_rng(0).integers(2**63, size=(2, totals.max(initial=0) + 1))
+    _, first, kind = np.unique(keys[0, cells].sum(axis=1) + keys[1, totals].sum(axis=1), True, True)
+    scores, steps = (FINE[1:] + FINE[:-1]) / 2, np.arange(keys.shape[1])[:, None]
+    at = _at_score(prior, scores)
+    terms, uniforms, drawn = (
+        (log_rising(at, steps), -log_rising(components * at, steps)),
+        rng.random(len(kind)),
+        np.empty(len(kind)),
+    )
+    order = np.argsort(kind)
+    for index, draws in zip(first, np.split(order, np.flatnonzero(np.diff(kind[order])) + 1), strict=False):
+        logs = terms[0][cells[index]].sum(axis=0) + terms[1][totals[index]].sum(axis=0) - scores**2 / 2
+        drawn[draws] = np.interp(uniforms[draws], np.r_[0, softmax(logs).cumsum()], FINE)
+    return np.exp(CubicSpline(FINE, np.log(_at_score(prior, FINE)))(drawn))
 
 
 class Quadrature:
     """The trapezoid rule on each prior's normal scores, halving the step until the evidence settles.
 
-    On such smooth, fast-decaying integrands each halving squares the error. Draws of a concentration
-    lie on the grid, so their moments are right although their values are discrete.
+    On such smooth, fast-decaying integrands each halving squares the error.
     """
 
     def __init__(self, posterior_at: Callable[[Draws], Any], priors: Mapping[str, Gamma]) -> None:
@@ -37,10 +69,7 @@ class Quadrature:
 
     def _values(self, scores: tuple[float, ...]) -> dict[str, np.ndarray]:
         return {
-            name: np.maximum(
-                (gammaincinv if u < 0 else gammainccinv)(prior.shape, ndtr(-abs(u))) / prior.rate, 1e-100
-            )
-            for (name, prior), u in zip(self._priors.items(), scores, strict=True)
+            name: _at_score(prior, u) for (name, prior), u in zip(self._priors.items(), scores, strict=True)
         }
 
     @cached_property
@@ -72,11 +101,9 @@ class Quadrature:
         mean = float(weights @ values)
         return mean, float(weights @ (values - mean) ** 2)
 
-    def draw(self, draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Independent draws of the concentrations and `z`."""
+    def draw(self, draws: int, rng: np.random.Generator) -> np.ndarray:
+        """Independent draws of `z`, with the concentrations integrated out."""
         _, nodes, weights = self._grid
         taken = rng.multinomial(draws, weights)
         z = [self._posterior_at(node).draw(int(n), rng) for node, n in zip(nodes, taken, strict=True) if n]
-        drawn = {name: np.repeat([node[name] for node in nodes], taken) for name in self._priors}
-        order = rng.permutation(draws)
-        return {name: values[order] for name, values in {"z": np.concatenate(z), **drawn}.items()}
+        return np.concatenate(z)[rng.permutation(draws)]

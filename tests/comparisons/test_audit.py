@@ -7,7 +7,7 @@ from planted import CATALOGUE, Textbook
 
 from bentcoin.comparisons import SamplerError, assert_correct, audit
 from bentcoin.comparisons.audit import functions_of
-from bentcoin.comparisons.audits import calibration, schedule, stepping
+from bentcoin.comparisons.audits import calibration, posterior, schedule, stepping
 from bentcoin.comparisons.audits.context import AuditContext
 from bentcoin.comparisons.audits.pool import watched_pool
 from bentcoin.models import (
@@ -131,12 +131,22 @@ def test_a_failure_is_reproduced_by_its_case_alone(here):
     assert audit(LDA, Textbook("asymmetric α reversed"), case="asymmetric", **here).reason == whole.reason
 
 
-def test_a_slow_sampler_is_told_early_how_long_it_will_take(here, monkeypatch):
+@pytest.mark.parametrize(
+    ("per_call", "per_draw", "words"),
+    [(0, 1e-4, "With `--tolerance 0.25`"), (1, 0, "`--skip calibration,scale`")],
+)
+def test_a_slow_sampler_is_told_early_what_would_shorten_the_audit(
+    here, monkeypatch, per_call, per_draw, words
+):
+    def timed(context, *arguments):
+        return replace(having_run(context, *arguments), call_seconds=per_call, draw_seconds=per_draw)
+
+    having_run, said = posterior._having_run, []
+    monkeypatch.setattr(posterior, "_having_run", timed)
     monkeypatch.setattr(schedule, "LONG_SECONDS", 0)
-    said = []
-    audit(BetaBernoulli, Textbook(), tolerance=0.05, notify=said.append, **here)
+    audit(BetaBernoulli, Textbook(), tolerance=0.05, skip=["scale"], notify=said.append, **here)
     assert len(said) == 1
-    assert "--tolerance 0.25" in said[0]
+    assert words in said[0]
 
 
 def write_sampler(tmp_path, body):

@@ -36,7 +36,7 @@ def never_separates(model, data, *, draws, rng):
 
 
 def repeats_one_wrong_draw(model, data, *, draws, rng):
-    z = replace(model, alpha=2 * np.array(model.alpha)[()].tolist()).exact_draws(data, 1, rng)["z"]
+    z = replace(model, alpha=np.multiply(model.alpha, 2).tolist()).exact_draws(data, 1, rng)["z"]
     return {"z": z.repeat(draws, axis=0)}
 
 

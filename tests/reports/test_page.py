@@ -63,10 +63,9 @@ def test_the_counts_evidence_stands_beside_the_ordered(results):
 
 def test_a_failure_gives_its_quantity_direction_and_size_first(results):
     text = prose(results("fail"))
-    off = re.search(
-        r"p: the mean is (\S+) ± (\S+) against the exact 0\.66\d*, too high by (\S+) posterior", text
-    )
-    mean, mcse, size = map(float, off.groups())
+    off = re.search(r"“p” is too high by (\S+) posterior SD: its mean is (\S+) where 0\.66\d* is right", text)
+    (size, mean), mcse = map(float, off.groups()), results("fail").engines["numba"].findings[0].mcse
+    assert text.partition("What is off in numba ")[2].startswith(off[0])
     assert mean == pytest.approx(5 / 7, abs=5 * mcse)
     assert size == pytest.approx((5 / 7 - 2 / 3) / 0.178, abs=5 * mcse / 0.178)
     assert off.start() < text.index("The largest errors") < text.index("Verdicts and diagnostics")
@@ -75,14 +74,16 @@ def test_a_failure_gives_its_quantity_direction_and_size_first(results):
 
 def test_a_wrong_spread_is_not_called_a_wrong_mean():
     narrow = sample(BetaBernoulli(5, 3), "HHTH", draws=3000)  # Beta(8, 4), where Beta(4, 2) is right
-    assert re.search(
-        r"p: the standard deviation .{20,80} too narrow by 2\d", prose(check(BetaBernoulli(), "HHTH", narrow))
-    )
+    text = prose(check(BetaBernoulli(), "HHTH", narrow))
+    assert re.search(r"“p” is too narrow by 2\d", text)
+    assert re.search(r"“log likelihood” is too \w+ by [^“]* where exact draws give [-\d.]+ ± ", text)
 
 
 def test_an_inconclusive_page_gives_the_remedy(results):
     text = prose(results("inconclusive"))
-    assert text.index("? Inconclusive.") < text.index(results("inconclusive").engines["numba"].remedy)
+    assert text.index("? Inconclusive.") < text.index(
+        results("inconclusive").engines["numba"].remedy.split("`")[1]
+    )
 
 
 def test_an_unreliable_evidence_is_shown_as_a_bound(results):
