@@ -82,6 +82,9 @@ class LDA(TopicModel):
         probability = sum(theta[:, cells.row, k] * phi[:, k, cells.col] for k in range(self.topics))
         return xlogy(cells.data, probability).sum(axis=1)
 
+    def _topic_weights(self, data: Counts, draws: Draws) -> np.ndarray:
+        return draws["theta"][:, data.token_documents] * draws["phi"].swapaxes(1, 2)[:, data.token_words]
+
     def simulate(
         self, like: Any, rng: np.random.Generator, given: Draws | None = None
     ) -> tuple[Counts, Draws]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from bentcoin.models.checks import mixture as checks
 from bentcoin.models.core.counts import Counts, as_counts
@@ -73,10 +73,16 @@ class Mixture(TopicModel):
 
     def log_likelihood(self, data: Any, draws: Draws) -> np.ndarray:
         """log p(data | theta, phi) for each draw."""
-        data, phi = as_counts(data), draws["phi"]
+        return logsumexp(self._log_weights(as_counts(data), draws), axis=2).sum(axis=0)
+
+    def _log_weights(self, data: Counts, draws: Draws) -> np.ndarray:
+        """log p(document, topic | theta, phi), as documents × draws × topics."""
         with np.errstate(divide="ignore"):
-            words = data.counts @ np.log(phi).reshape(-1, data.shape[1]).T
-            return logsumexp(words.reshape(-1, *phi.shape[:2]) + np.log(draws["theta"]), axis=2).sum(axis=0)
+            words = data.counts @ np.log(draws["phi"]).reshape(-1, data.shape[1]).T
+            return words.reshape(-1, *draws["phi"].shape[:2]) + np.log(draws["theta"])
+
+    def _topic_weights(self, data: Counts, draws: Draws) -> np.ndarray:
+        return softmax(self._log_weights(data, draws), axis=2).swapaxes(0, 1)
 
     def simulate(
         self, like: Any, rng: np.random.Generator, given: Draws | None = None

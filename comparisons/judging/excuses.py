@@ -1,6 +1,6 @@
 """Why a correct sampler's draws can look wrong: a hidden order, a part never reached, or fixed labels.
 
-Each can only turn a failure into something else, and none asks how fast any other sampler mixes.
+Each can only turn a failure into something else.
 """
 
 from dataclasses import replace
@@ -11,11 +11,17 @@ from bentcoin.comparisons.judging.diagnostics import LEAST_ESS
 from bentcoin.comparisons.judging.discrepancy import MEAN, Discrepancies
 from bentcoin.comparisons.judging.expectations import Expected
 from bentcoin.comparisons.judging.tally import Strides, Tally
+from bentcoin.models import TopicModel
+from bentcoin.models.checks.watched_indices import covering_pairs
+from bentcoin.models.protocol import state_size
 
 SLOWEST = 200  # draws per effective one: the most that is plausible where their order is hidden
 FEW_VISITS = 20  # to a part of the posterior: too few for an ESS to show how long a visit lasts
 FEWEST_LEFT = 200  # exact draws, in the part that the chains did reach
 ONE_SIDED = 0.9
+HIDDEN_ESS = 25  # all that is credited where the variables could hide a missed mode
+REMEMBERED = 0.3  # an autocorrelation
+MOST_WORK = 1e8  # numbers updated
 
 
 def shows_order(tests: Discrepancies) -> bool:
@@ -68,6 +74,38 @@ def unreached_share(tests: Discrepancies, judged: np.ndarray, level: float, most
     within = replace(within, size=np.minimum(within.size, expected.size), rounding=expected.rounding)
     again = Discrepancies(within, [chain], tests.tolerance, independent=False)
     return 0.0 if (again.p_values(most_ess, tails=False)[:, judged] < level).any() else 1 - inside[1].mean()
+
+
+def hides_modes(tests: Discrepancies, of_labels: bool = False) -> bool:
+    """Whether the draws leave out `z`, and `z` has modes that so long a run of a plain sampler could miss.
+
+    Such modes can overlap in all that is seen. Uncollapsed Gibbs, the slowest of the usual samplers, is
+    started from exact draws and from random ones. It should forget which items shared a topic, or with
+    `of_labels` which topic each had, and end at the right shares.
+    """
+    model, data, rng = tests.expected.panel.model, tests.expected.panel.data, np.random.default_rng(0)
+    if not isinstance(model, TopicModel) or model.assignments in tests.expected.panel.returned:
+        return False
+    sweeps = int(np.clip(tests.total.draws / SLOWEST, 20, 400))
+    starts = int(np.clip(MOST_WORK / (sweeps * state_size(model, data)), 200, 1_000))
+    z = model.exact_draws(data, starts, rng)["z"]
+    first, second = covering_pairs(z.shape[1]).T
+
+    def events(z: np.ndarray) -> np.ndarray:
+        return z == 0 if of_labels else z[:, first] == z[:, second]
+
+    before = events(z)
+    shares = before.mean(axis=0)
+    varies, variance = np.minimum(shares, 1 - shares) * starts >= 10, shares * (1 - shares)
+    state = model.given_assignments(data, np.r_[z, rng.integers(model.topics, size=z.shape)], rng)
+    for _ in range(sweeps):
+        state = model.uncollapsed_sweep(data, state, rng)
+        settled, cold = np.split(events(state["z"]), 2)
+        remembered = varies & (((before - shares) * settled).mean(axis=0) > REMEMBERED * variance)
+        trapped = np.abs(cold.mean(axis=0) - shares) > 0.05 + 5 * np.sqrt(2 * variance / starts)
+        if not (remembered | trapped).any():
+            return False
+    return True
 
 
 def switches_labels(tests: Discrepancies, labelled: np.ndarray) -> bool:

@@ -48,7 +48,9 @@ class Hearing:
         self.rules, self.rows, self.independent = rules, expected.panel.rows, rules.order == "independent"
         self.tests = tests = Discrepancies(expected, chains, rules.tolerance, self.independent)
         self.labelled = np.array([bool(row.family and row.family.labelled) for row in self.rows])
-        self.switches = excuses.switches_labels(tests, self.labelled)
+        self.switches, p = excuses.switches_labels(tests, self.labelled), tests.p_values()
+        if self.switches and rules.modes and (p[:, self.labelled] < rules.level).any():
+            self.switches = not excuses.hides_modes(tests, of_labels=True)
         # Rounding takes a small probability to zero, and its log to minus infinity.
         infinite = ~np.isfinite(tests.mean) & ~np.isnan(tests.total.high) & bool(expected.digits)
         self.lost = infinite | ~np.isfinite(expected.square + expected.rounding.square)
@@ -56,7 +58,7 @@ class Hearing:
         self.applies = tests.applies & self.judged
         self.binding = self.applies & ~tests.heavy & ~self.labelled
         self.level = rules.level / max(1, self.applies.sum())
-        self.p = np.where(self.applies, tests.p_values(), 1.0)
+        self.p = np.where(self.applies, p, 1.0)
         self.order_is_hidden = rules.order == "unknown" and not excuses.shows_order(tests)
         self.health = cache(self._health)
 
@@ -70,8 +72,23 @@ class Hearing:
         right = expected.below
         minority = (np.minimum(right, 1 - right) - 2 * expected.rounding.below).max(axis=1)
         self.minority = np.where(self.judged & ~self.labelled & ~tests.constant, np.maximum(minority, 0), 0)
-        should_move = (self.minority * chains[0].draws > EXPECTED_SIGHTINGS) & ~tests.coarse
-        self.stuck = np.array([should_move & (c.low == c.high) & (not self.independent) for c in chains])
+        self.stuck = np.array([self._stuck(chain) for chain in chains])
+
+    def _stuck(self, chain: Tally) -> np.ndarray:
+        """The rows that keep one value, where the posterior often has others."""
+        tests, expected = self.tests, self.tests.expected
+        stuck = (
+            (chain.high - chain.low <= expected.ruler.hair)
+            & self.applies[MEAN]
+            & ~self.labelled
+            & ~tests.coarse
+        )
+        same = (
+            np.abs(expected.sample.kept[stuck] - chain.low[stuck, None]) <= expected.ruler.hair[stuck, None]
+        )
+        others = 1 - same.mean(axis=1) - 2 * expected.rounding.below[stuck].max(axis=1)
+        stuck[stuck] = (others * chain.draws > EXPECTED_SIGHTINGS) & (not self.independent)
+        return stuck
 
     def _health(self, row: int) -> Health:
         return health(findings.chain_values(self.tests, row))
@@ -119,24 +136,37 @@ class Hearing:
 
     def excuse(self) -> tuple[Cause, str] | None:
         """Why a correct sampler could be as far off as the draws are. It may raise the p-values."""
-        tests, order, most_ess = self.tests, self.rules.order, np.inf
-        unknown = self.order_is_hidden
-        if unknown or (order in ("unknown", "claimed") and excuses.repeats_apart(tests)):
+        tests, most_ess = self.tests, np.inf
+        if self.order_is_hidden or (
+            self.rules.order in ("unknown", "claimed") and excuses.repeats_apart(tests)
+        ):
             most_ess = tests.total.draws / excuses.SLOWEST
-            self.p = np.where(self.applies, tests.p_values(most_ess), 1.0)
-            if not (self.p < self.level).any():
-                hidden = "is unknown" if unknown else "seems shuffled, since values recur far apart"
+            if self._explained_by(most_ess):
+                hidden = (
+                    "is unknown" if self.order_is_hidden else "seems shuffled, since values recur far apart"
+                )
                 return "order", (
                     f"The draws are further off than independent ones would be, but their order {hidden}, "
                     "and autocorrelation could explain it."
                 )
-        may_miss = self.rules.modes and not self.independent
-        if may_miss and (share := excuses.unreached_share(tests, self.judged, self.level, most_ess)):
+        if not self.rules.modes or self.independent:
+            return None
+        either = "A wrong sampler does that, but so does a right one that crosses modes slowly."
+        if excuses.hides_modes(tests) and self._explained_by(most_ess := min(most_ess, excuses.HIDDEN_ESS)):
+            return (
+                "unreached",
+                f"The draws are off by as much as missing a mode of `z` could make them. {either}",
+            )
+        if share := excuses.unreached_share(tests, self.judged, self.level, most_ess):
             return "unreached", (
                 f"The chains seldom or never reach about {100 * share:.2g}% of the posterior, and look right "
-                "on the rest. A wrong sampler does that, but so does a right one that crosses modes slowly."
+                f"on the rest. {either}"
             )
         return None
+
+    def _explained_by(self, most_ess: float) -> bool:
+        self.p = np.where(self.applies, self.tests.p_values(most_ess), 1.0)
+        return not (self.p < self.level).any()
 
     def shortfall(self) -> tuple[Cause, str] | None:
         """Why healthy draws with no fault still do not pass."""

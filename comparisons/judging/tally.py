@@ -28,6 +28,7 @@ class Ruler:
     """
 
     centre: np.ndarray
+    hair: np.ndarray
     cuts: np.ndarray  # rows × LEVELS
     marks: np.ndarray  # rows × MARKED: the nearest cuts that have draws on both sides
 
@@ -39,7 +40,7 @@ class Ruler:
         cuts = ordered[:, (LEVELS * length).astype(int)] + hair[:, None]
         shares = _below(ordered, cuts) / length
         distance = np.abs(shares[:, None] - MARKED[:, None]) + (shares[:, None] == 1)
-        return cls(centre, cuts, np.take_along_axis(cuts, distance.argmin(axis=2), axis=1))
+        return cls(centre, hair, cuts, np.take_along_axis(cuts, distance.argmin(axis=2), axis=1))
 
 
 @dataclass(frozen=True)

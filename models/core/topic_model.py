@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import gammaln, softmax
 
 from bentcoin.models.core.counts import Counts, as_counts
-from bentcoin.models.core.distributions import draw_dirichlet, log_dirichlet, log_polya
+from bentcoin.models.core.distributions import draw_categorical, draw_dirichlet, log_dirichlet, log_polya
 from bentcoin.models.core.errors import InputError, OutOfReach
 from bentcoin.models.core.priors import Gamma, concentration, per_component, settle, topic_count
 from bentcoin.models.exact.quadrature import Quadrature, draw_concentration
@@ -52,6 +52,10 @@ class TopicModel(ABC):
     @abstractmethod
     def log_likelihood(self, data: Any, draws: Draws) -> np.ndarray:
         """log p(data | theta, phi) for each draw, with `z` summed out."""
+
+    @abstractmethod
+    def _topic_weights(self, data: Counts, draws: Draws) -> np.ndarray:
+        """As draws × items × topics, the weights of each item's topic given `theta` and `phi`."""
 
     @abstractmethod
     def _layout(self, data: Counts) -> tuple[Variable, Variable]:
@@ -142,8 +146,15 @@ class TopicModel(ABC):
                 "The exact evidence of these data is in reach, but exact draws and moments are not. "
                 "Use fewer or shorter documents, or fewer topics."
             )
-        state = {"z": posterior.draw(draws, rng)}
-        tables = self.tables(data, state["z"])
+        return self.given_assignments(data, posterior.draw(draws, rng), rng)
+
+    def uncollapsed_sweep(self, data: Counts, draws: Draws, rng: np.random.Generator) -> Draws:
+        """For each draw, a new `z` given `theta` and `phi`, and then all else given that."""
+        return self.given_assignments(data, draw_categorical(self._topic_weights(data, draws), rng), rng)
+
+    def given_assignments(self, data: Counts, z: np.ndarray, rng: np.random.Generator) -> Draws:
+        """For each draw of `z`, the other variables from their posterior given it."""
+        state, tables = {"z": z}, self.tables(data, z)
         for name, prior in self.unknown_priors.items():
             state[name] = draw_concentration(prior, tables[name == "beta"], rng)
         priors = self._aligned(data, state)
