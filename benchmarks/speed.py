@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from bentcoin.comparisons import builtin_cases
 from bentcoin.comparisons.engines.pymc import PyMCRun
-from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.formats import read_counts
 from bentcoin.models import LDA, PLSA

@@ -15,8 +15,8 @@ from planted import CATALOGUE, Textbook
 from table import header, row
 
 from bentcoin.comparisons import audit, builtin_cases, compare, run_zoo
-from bentcoin.comparisons.judging.diagnostics import health
-from bentcoin.comparisons.judging.values import checkable, evaluate
+from bentcoin.comparisons.judging.measures.diagnostics import health
+from bentcoin.comparisons.judging.measures.values import checkable, evaluate
 from bentcoin.models import LDA, BetaBernoulli, DirichletMultinomial, FairOrBent, Gamma, Mixture
 from bentcoin.samplers.running.processes import processes
 

@@ -10,7 +10,7 @@ from bentcoin.models import MODELS, Model
 from bentcoin.models.core.naming import describe_model
 
 NONE_IN_REACH = "No verdict is in reach"
-MOST_STORED = 1e9  # draws that another program could be asked to make
+MOST_STORED = 1e8  # draws that another program could be asked to make
 
 MENDS = {
     "twins": "Give each chain its own random numbers",
@@ -18,6 +18,7 @@ MENDS = {
     "nan": "Look for a division of zero by zero",
     "infinite": "Look for probabilities that underflow to zero",
     "order": "Save the draws in their order, with columns `chain` and `draw`",
+    "labels": "Check the draws as they were before any relabelling",
     "digits": "Save the draws with more digits",
 }
 """By cause, the faults that no longer run would mend."""
@@ -61,6 +62,8 @@ def for_stored_draws(judgement: Judgement, model: Model) -> str:
     if judgement.verdict != "inconclusive":
         fail = f"If the priors and the data are the sampler's own, test its code with {audit}."
         return fail if judgement.verdict == "fail" else ""
+    if cause in ("order", "labels"):  # the draws may be as the sampler made them, and then it is at fault
+        return f"{MENDS[cause]}. If that was done, test the sampler's code with {audit}."
     if cause in MENDS:
         return f"{MENDS[cause]}, and run `bentcoin check` on the new draws."
     draws = judgement.draws * judgement.longer
@@ -69,6 +72,6 @@ def for_stored_draws(judgement: Judgement, model: Model) -> str:
     ):
         return f"{NONE_IN_REACH} from such draws of these data. Test the sampler's code with {audit}."
     longer = f"about {round_up(draws):,} draws per chain, or thin that much more"
-    if cause in ("stuck", "unreached"):
+    if cause in ("stuck", "unreached", "split"):
         return f"If it is only slow, take {longer}. To tell a wrong sampler from a slow one, run {audit}."
     return f"Take {longer}, and run `bentcoin check` on those."

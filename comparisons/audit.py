@@ -12,16 +12,23 @@ import numpy as np
 from bentcoin.comparisons.advice import NONE_IN_REACH, file_spec, model_spec
 from bentcoin.comparisons.audits.context import AuditContext
 from bentcoin.comparisons.audits.pool import watched_pool
-from bentcoin.comparisons.audits.schedule import EXTENDED, POSTERIOR, TESTS, AuditSchedule
-from bentcoin.comparisons.judging.expectations import has_exact_judge
-from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.audits.schedule import EXTENDED, POSTERIOR, SECOND_LOOK, TESTS, AuditSchedule
+from bentcoin.comparisons.judging.examination import Rules
+from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
 from bentcoin.comparisons.judging.reference import require_small
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Audit, CaseRecord, Trial, Verdict
 from bentcoin.models import Case, InputError, Model, as_counts
 from bentcoin.models.core.limits import above_zero, refuse_unused, whole
 from bentcoin.models.core.naming import prior_names
-from bentcoin.models.protocol import Auditable, Collapsible, Scalable, require_posterior, unknown_priors
+from bentcoin.models.protocol import (
+    Auditable,
+    Collapsible,
+    Exact,
+    Scalable,
+    require_posterior,
+    unknown_priors,
+)
 from bentcoin.samplers import Progress, SamplerChoice, sampler_for, silent
 from bentcoin.samplers.functions.loading import send_by_value
 from bentcoin.samplers.functions.ours import SamplerFunctions
@@ -161,11 +168,15 @@ def _conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict,
         ).strip()
     elif looks:
         verdict, cases = "pass", f"{len(looks)} cases" if len(looks) > 1 else "the one case"
+        edges = {t.case for t in held if t.test == SECOND_LOOK} - {
+            t.case for t in held if t.test == POSTERIOR
+        }
         reason = (
             f"The sampler passes: none of {len(held)} tests finds a fault. On {cases} its means and SDs are "
             f"right to within {bound:.2g} posterior SD, and its percentiles to within {50 * bound:.2g} "
             "points."
         )
+        reason += f" {len(edges)} more cases, with extreme priors or sizes, get shorter runs." * bool(edges)
         reason += " That leaves out what is listed as unchecked." * any(look.caveats for look in looks)
     elif functions.approximate:
         reason = f"{NONE_IN_REACH}, but `bentcoin check` measures its error on other data."
@@ -213,7 +224,13 @@ def _lacking(context: AuditContext, skip: Collection[str]) -> list[str]:
     found = [f"{name}, which was skipped on request." for name in sorted(skip)]
     if not has_exact_judge(context.case.model, context.case.data):
         found.append(f"{POSTERIOR}, for want of exact answers.")
-    return found + [f"{test.title}, for want of {lack}." for test in TESTS if (lack := test.lack(context))]
+    # A test that the model cannot have is no gap that its user could close.
+    tests = [
+        t
+        for t in TESTS
+        if t.option not in skip and (t.protocol is Exact or isinstance(context.case.model, t.protocol))
+    ]
+    return found + [f"{test.title}, for want of {lack}." for test in tests if (lack := test.lack(context))]
 
 
 def _unchecked(trials: list[Trial], lacking: list[str], contexts: Iterable[AuditContext]) -> list[str]:
@@ -222,8 +239,14 @@ def _unchecked(trials: list[Trial], lacking: list[str], contexts: Iterable[Audit
     unread = {name for context in contexts for name in context.foreign}.union(*(j.unread for _, j in looks))
     found += [f"{name}, which was returned, but which no quantity reads." for name in sorted(unread)]
     found += [f"On {case}: {caveat}" for case, j in dict(looks).items() if j for caveat in j.caveats]
-    missed = {name for _, judgement in looks for name in judgement.unchecked}
-    return found + [f"{len(missed)} quantities, for want of the variables that they need."] * bool(missed)
+    latest = {trial.case: trial for trial in trials if POSTERIOR in trial.test}.values()
+    found += [
+        f"{t.case}, which got no verdict. {t.detail}"
+        for t in latest
+        if t.verdict == "inconclusive" and not t.decides
+    ]
+    missing = sorted({name for _, judgement in looks for name in judgement.missing})
+    return found + [f"whatever needs {' or '.join(missing)}, which `sample` does not return."] * bool(missing)
 
 
 def functions_of(model: Model, choice: SamplerChoice, **more: Function | None) -> FunctionSampler:

@@ -9,7 +9,7 @@ from typing import Any
 from bentcoin.comparisons.advice import for_stored_draws
 from bentcoin.comparisons.engines.runs import run_ours
 from bentcoin.comparisons.judging.arrange import arrange
-from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Check, Judgement

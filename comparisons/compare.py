@@ -14,7 +14,7 @@ from bentcoin.comparisons.engines.pymc import PyMCError, PyMCRun
 from bentcoin.comparisons.engines.runs import EngineRun, run_ours, run_pymc
 from bentcoin.comparisons.evidence import exact_or_none
 from bentcoin.comparisons.evidence.estimate import estimate_evidence
-from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference, require_small
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Comparison, EvidenceEntry, Judgement, Verdict

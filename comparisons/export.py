@@ -10,8 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from bentcoin.comparisons.judging.expectations import FEWEST_DRAWS, exact_expectations, require_exact_draws
-from bentcoin.comparisons.judging.panel import Panel
+from bentcoin.comparisons.judging.measures.expectations import (
+    FEWEST_DRAWS,
+    exact_expectations,
+    require_exact_draws,
+)
+from bentcoin.comparisons.judging.measures.panel import Panel
 from bentcoin.comparisons.result import Result, provenance
 from bentcoin.formats import posteriordb_files, program_data, write_draws, write_jags_data, write_stan_json
 from bentcoin.formats.storage.results import UNLISTED

@@ -33,6 +33,8 @@ type Cause = Literal[
     "digits",
     "nothing",
     "disagreement",
+    "split",
+    "labels",
 ]
 """Why a verdict is inconclusive."""
 
@@ -121,6 +123,7 @@ class Judgement:
     retry: dict[str, int] = field(default_factory=dict)  # the options that the remedy names
     diagnosis: str = ""  # of a failure
     unchecked: list[str] = field(default_factory=list)  # quantities whose variables were not returned
+    missing: list[str] = field(default_factory=list)  # those variables
     unread: list[str] = field(default_factory=list)  # variables that were returned, and not judged
     caveats: list[str] = field(default_factory=list)  # what the bound does not cover
     families: list[Coverage] = field(default_factory=list)
@@ -136,6 +139,14 @@ class Judgement:
         """What was not judged, or not as closely as the bound says."""
         unread = [f"Not judged: {', '.join(self.unread)}."] * bool(self.unread)
         return unread + self.caveats
+
+    @property
+    def wanting(self) -> list[str]:
+        """What went unchecked for want of variables, in one line or none."""
+        names = ", ".join(f"“{name}”" for name in self.unchecked[:2]) + " and more" * (
+            len(self.unchecked) > 2
+        )
+        return [f"Without {' and '.join(self.missing)}, these went unchecked: {names}."] * bool(names)
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -297,9 +308,7 @@ class Check(Judged):
 
     def details(self) -> list[str]:
         """What was assumed, and how much went unchecked."""
-        unchecked = len(self.judgement.unchecked)
-        note = f"{unchecked} quantities went unchecked, for want of variables."
-        return self.assumptions + self.judgement.limits + [note] * bool(unchecked)
+        return self.assumptions + self.judgement.limits + self.judgement.wanting
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

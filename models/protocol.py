@@ -57,7 +57,7 @@ class Quantity:
 
     `evaluate` reads only the variables in `needs`. An `event` is 0 or 1. `exact`, where given, returns
     the exact posterior mean and variance; otherwise they are taken from exact draws. A `definition` is
-    shown beside a name that does not explain itself.
+    shown beside a name that does not explain itself. An event that is `ruled_out` fails draws at sight.
     """
 
     name: str
@@ -66,6 +66,7 @@ class Quantity:
     exact: Callable[[], Moments] | None = None
     event: bool = False
     definition: str = ""
+    ruled_out: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,13 @@ class Family:
 
 @dataclass(frozen=True)
 class Case:
-    """A model with its data."""
+    """A model with its data. In an audit an `edge` case can fail a sampler, but need not mix well to pass."""
 
     name: str
     model: "Model"
     data: Counts
     description: str = ""
+    edge: bool = False
 
 
 @dataclass(frozen=True)

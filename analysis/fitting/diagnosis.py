@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from bentcoin.analysis.fitting.records import Convergence, Status, Trace
-from bentcoin.comparisons.judging import diagnostics
-from bentcoin.comparisons.judging.diagnostics import FEWEST_DIAGNOSED, GRAIN, health, is_still
+from bentcoin.comparisons.judging.measures import diagnostics
+from bentcoin.comparisons.judging.measures.diagnostics import FEWEST_DIAGNOSED, GRAIN, health, is_still
 from bentcoin.formats.storage.results import rounded
 from bentcoin.models.checks.watched_indices import spread
 from bentcoin.samplers import Lengths, Settings

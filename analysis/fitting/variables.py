@@ -16,8 +16,8 @@ from bentcoin.analysis.fitting.result import Fit
 from bentcoin.analysis.topics.estimates import beta_interval
 from bentcoin.analysis.topics.explorer import largest
 from bentcoin.analysis.topics.records import TAILS
-from bentcoin.comparisons.judging.diagnostics import health
-from bentcoin.comparisons.judging.values import checkable
+from bentcoin.comparisons.judging.measures.diagnostics import health
+from bentcoin.comparisons.judging.measures.values import checkable
 from bentcoin.models import Counts, Model, Variable, refuse_unused, within_limit
 from bentcoin.models.protocol import Bayesian, Conjugate
 from bentcoin.samplers import FunctionSampler, Sampler, generator

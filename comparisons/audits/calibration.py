@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from bentcoin.comparisons.audits.context import TASKS, AuditContext, AuditTest, features, simulated
-from bentcoin.comparisons.judging.values import common
+from bentcoin.comparisons.judging.measures.values import common
 from bentcoin.comparisons.verdicts import Curve, Trial
 from bentcoin.models import Case
 from bentcoin.models.protocol import Generative

@@ -7,9 +7,9 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from bentcoin.comparisons.audits.pool import Batch, WatchedPool
-from bentcoin.comparisons.judging.expectations import Expected, exact_expectations, has_exact_judge
-from bentcoin.comparisons.judging.panel import Panel
-from bentcoin.comparisons.judging.values import checkable, evaluate
+from bentcoin.comparisons.judging.measures.expectations import Expected, exact_expectations, has_exact_judge
+from bentcoin.comparisons.judging.measures.panel import Panel
+from bentcoin.comparisons.judging.measures.values import checkable, evaluate
 from bentcoin.comparisons.verdicts import Curve, Trial
 from bentcoin.models import Case, Draws, Quantity
 from bentcoin.models.protocol import Bayesian, Exact, Generative

@@ -7,12 +7,13 @@ import numpy as np
 
 from bentcoin.comparisons.advice import MENDS
 from bentcoin.comparisons.audits.context import TASKS, AuditContext
-from bentcoin.comparisons.judging.discrepancy import needed_ess
-from bentcoin.comparisons.judging.judge import Rules, judge
-from bentcoin.comparisons.judging.panel import Panel
+from bentcoin.comparisons.judging.examination import Rules
+from bentcoin.comparisons.judging.judge import judge
+from bentcoin.comparisons.judging.measures.discrepancy import needed_ess
+from bentcoin.comparisons.judging.measures.panel import Panel
+from bentcoin.comparisons.judging.measures.tally import Ruler, Strides, Tally, tally
+from bentcoin.comparisons.judging.measures.values import common
 from bentcoin.comparisons.judging.reference import Reference, tally_chains
-from bentcoin.comparisons.judging.tally import Ruler, Strides, Tally, tally
-from bentcoin.comparisons.judging.values import common
 from bentcoin.comparisons.verdicts import Trial
 from bentcoin.models import Case, Draws
 from bentcoin.models.protocol import state_size

@@ -7,8 +7,8 @@ from typing import cast
 import numpy as np
 
 from bentcoin.comparisons.audits.context import AuditContext, AuditTest
-from bentcoin.comparisons.judging.discrepancy import tail_probability
-from bentcoin.comparisons.judging.values import checkable
+from bentcoin.comparisons.judging.measures.discrepancy import tail_probability
+from bentcoin.comparisons.judging.measures.values import checkable
 from bentcoin.comparisons.verdicts import Curve, Trial
 from bentcoin.models import Case, Quantity
 from bentcoin.models.protocol import Scalable

@@ -12,8 +12,8 @@ import numpy as np
 from bentcoin.comparisons.advice import MENDS, NONE_IN_REACH, with_options
 from bentcoin.comparisons.audits import calibration, conditional, posterior, scale, stepping
 from bentcoin.comparisons.audits.context import AuditContext, AuditTest
-from bentcoin.comparisons.judging.expectations import has_exact_judge
-from bentcoin.comparisons.judging.judge import Rules
+from bentcoin.comparisons.judging.examination import Rules
+from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Cause, Trial
 from bentcoin.models import Case
 from bentcoin.samplers.functions.digits import digits_by_name
@@ -25,6 +25,7 @@ EXTENDED = "posterior, extended"
 EARLY_TOLERANCE, SECOND_TOLERANCE = 0.1, 0.05  # how the early looks are judged, and how long the second is
 SHARE = FALSE_ALARM_RATE / (5 + sum(test.seconds is not None for test in TESTS))  # four looks, and the calls
 LONG_SECONDS = 120
+QUICK = 10  # draws per effective draw
 
 
 def _first_calls(sampler: FunctionSampler, case: Case, rng: np.random.Generator) -> dict[str, Any]:
@@ -73,7 +74,8 @@ class AuditSchedule:
         exact = [name for name, c in self.contexts.items() if has_exact_judge(c.case.model, c.case.data)]
         for name in exact:
             yield from self._early_look(name, FIRST_LOOK, posterior.FIRST_DRAWS)
-        hopeless = all(self._causes.get(name) in ("stuck", "twins") for name in exact)
+        main = [name for name in exact if not self.contexts[name].case.edge] or exact
+        hopeless = all(self._causes.get(name) in ("stuck", "twins") for name in main)
         if (exact and hopeless) or self._latest.sampler.approximate:
             return
         for name, context in self.contexts.items():  # so short a run cannot measure a spacing past 1,000
@@ -81,10 +83,10 @@ class AuditSchedule:
             self.contexts[name] = replace(context, spacing=min(context.spacing, 1_000))
 
         queue = sorted(self._between_looks(exact), key=lambda entry: entry[0])
-        self._foretell(exact, [(seconds, option) for seconds, option, _ in queue])
+        self._foretell(main, [(seconds, option) for seconds, option, _ in queue])
         for *_, run in queue:
             yield from run()
-        for name in exact:
+        for name in main:
             yield from self._last_look(name)
 
     def _introduce(self) -> Iterator[Trial]:
@@ -120,7 +122,9 @@ class AuditSchedule:
             last = title in (POSTERIOR, EXTENDED)
             # The audit's own cases have no modes that a run of the full length could miss.
             rules = Rules(
-                self.tolerance if last else EARLY_TOLERANCE, self._share, modes=self.own_data or not last
+                self.tolerance if last else EARLY_TOLERANCE,
+                self._share,
+                modes=self.own_data or not last or self.contexts[name].case.edge,
             )
             trial, self.contexts[name] = posterior.look(self.contexts[name], title, draws, rules)
             return trial
@@ -134,7 +138,7 @@ class AuditSchedule:
         if self._causes[name] in ("short", "doubt"):
             trial = replace(trial, verdict="pass", detail="No fault shows in so short a run.", remedy="")
         yield replace(trial, decides=trial.verdict == "fail")
-        if self._causes[name] in ("stuck", "unreached"):
+        if self._causes[name] in ("stuck", "unreached", "split"):
             yield from self._separate_calls(name)
 
     def _last_look(self, name: str) -> Iterator[Trial]:
@@ -158,9 +162,10 @@ class AuditSchedule:
             yield from self._separate_calls(name)
 
     def _separate_calls(self, name: str) -> Iterator[Trial]:
-        if name not in self._called:
+        context = self.contexts[name]
+        # A sampler that is slow at an edge may fairly need more warm-up there than it takes.
+        if name not in self._called and not (context.case.edge and context.spacing > QUICK):
             self._called.add(name)
-            context = self.contexts[name]
             yield _attempt(posterior.CALLS, context, partial(posterior.separate_calls, context, self._share))
 
     def _remedy(self, name: str) -> str:
@@ -187,7 +192,7 @@ class AuditSchedule:
             draws = min(posterior.draws_for(self.contexts[name], tolerance), 400_000)
             seconds = posterior.seconds_for(self.contexts[name], draws)
             yield seconds, "", partial(self._early_look, name, SECOND_LOOK, draws)
-        small = list(self.contexts.values())
+        small = [context for context in self.contexts.values() if not context.case.edge]
         cases = {
             "each": small,
             "one": small[:2][-1:],

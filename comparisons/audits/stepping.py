@@ -13,10 +13,11 @@ from bentcoin.comparisons.audits.context import (
     features,
     simulated,
 )
-from bentcoin.comparisons.judging.expectations import has_exact_judge
-from bentcoin.comparisons.judging.judge import Rules, judge
+from bentcoin.comparisons.judging.examination import Rules
+from bentcoin.comparisons.judging.judge import judge
+from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
+from bentcoin.comparisons.judging.measures.values import common
 from bentcoin.comparisons.judging.reference import tally_chains
-from bentcoin.comparisons.judging.values import common
 from bentcoin.comparisons.verdicts import Trial
 from bentcoin.models import Case, Draws, InputError
 from bentcoin.models.protocol import Exact, Generative

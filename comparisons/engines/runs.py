@@ -12,7 +12,7 @@ import numpy as np
 
 from bentcoin.comparisons.advice import round_up
 from bentcoin.comparisons.engines.pymc import PyMCRun
-from bentcoin.comparisons.judging.discrepancy import needed_ess
+from bentcoin.comparisons.judging.measures.discrepancy import needed_ess
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.models import Draws
 from bentcoin.models.protocol import state_size

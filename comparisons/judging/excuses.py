@@ -6,11 +6,12 @@ Each can only turn a failure into something else.
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
-from bentcoin.comparisons.judging.diagnostics import LEAST_ESS
-from bentcoin.comparisons.judging.discrepancy import MEAN, Discrepancies
-from bentcoin.comparisons.judging.expectations import Expected
-from bentcoin.comparisons.judging.tally import Strides, Tally
+from bentcoin.comparisons.judging.measures.diagnostics import LEAST_ESS
+from bentcoin.comparisons.judging.measures.discrepancy import MEAN, Discrepancies
+from bentcoin.comparisons.judging.measures.expectations import Expected
+from bentcoin.comparisons.judging.measures.tally import Strides, Tally
 from bentcoin.models import TopicModel
 from bentcoin.models.checks.watched_indices import covering_pairs
 from bentcoin.models.protocol import state_size
@@ -18,7 +19,7 @@ from bentcoin.models.protocol import state_size
 SLOWEST = 200  # draws per effective one: the most that is plausible where their order is hidden
 FEW_VISITS = 20  # to a part of the posterior: too few for an ESS to show how long a visit lasts
 FEWEST_LEFT = 200  # exact draws, in the part that the chains did reach
-ONE_SIDED = 0.9
+SIDED_DRAWS = 10_000
 HIDDEN_ESS = 25  # all that is credited where the variables could hide a missed mode
 REMEMBERED = 0.3  # an autocorrelation
 MOST_WORK = 1e8  # numbers updated
@@ -52,28 +53,40 @@ def _seldom_reached(values: np.ndarray, reference: np.ndarray) -> float:
     return edges[missed].max(initial=-np.inf)
 
 
-def unreached_share(tests: Discrepancies, judged: np.ndarray, level: float, most_ess: float) -> float:
-    """The share of the posterior that the chains seldom reach, if they are right on all the rest; or else 0.
+def unreached_share(
+    tests: Discrepancies, judged: np.ndarray, levels: tuple[float, float], most_ess: float
+) -> tuple[float, str] | None:
+    """The share of the posterior that the chains seldom reach, and where, if they are right on the rest.
 
     Chains that never find a mode look healthy, and their ESS cannot show what they missed. So what they
-    missed is cut from the exact draws as well, and the two are compared again.
+    missed is cut from the exact draws as well, and the two are compared again, at the `levels` for rows
+    and for ties.
     """
     expected = tests.expected
     both = tests.total.kept, expected.sample.kept
     inside = [np.ones(each.shape[1], bool) for each in both]
+    largest, where = 0, ""
     for row in np.flatnonzero(judged & ~tests.constant):
         for sign in (1, -1):
             edge = _seldom_reached(*(sign * each[row] for each in both))
             for mask, each in zip(inside, both, strict=True):
                 mask &= sign * each[row] > edge
+            if (missed := int(np.sum(sign * both[1][row] <= edge))) > largest:
+                largest, where = (
+                    missed,
+                    f"“{expected.panel.rows[row].name}” is {'low' if sign > 0 else 'high'}",
+                )
     if inside[1].all() or inside[1].sum() < FEWEST_LEFT or inside[0].mean() < 0.5:
-        return 0.0
+        return None
     left = [each[:, mask] + expected.ruler.centre[:, None] for each, mask in zip(both, inside, strict=True)]
     chain = Tally.of(left[0], expected.ruler, Strides.of(len(judged), 1, left[0].shape[1]))
     within = Expected.of_sample(expected.panel, expected.ruler, Tally.of(left[1], expected.ruler, Strides(1)))
     within = replace(within, size=np.minimum(within.size, expected.size), rounding=expected.rounding)
     again = Discrepancies(within, [chain], tests.tolerance, independent=False)
-    return 0.0 if (again.p_values(most_ess, tails=False)[:, judged] < level).any() else 1 - inside[1].mean()
+    wrong = (again.p_values(most_ess, tails=False)[:, judged] < levels[0]).any() or again.wrong_ties(
+        levels[1], most_ess
+    )
+    return None if wrong else (1 - inside[1].mean(), where)
 
 
 def hides_modes(tests: Discrepancies, of_labels: bool = False) -> bool:
@@ -108,14 +121,23 @@ def hides_modes(tests: Discrepancies, of_labels: bool = False) -> bool:
     return True
 
 
-def switches_labels(tests: Discrepancies, labelled: np.ndarray) -> bool:
-    """Whether the chains move freely between labellings, and were not relabelled afterwards."""
-    rows = labelled & ~tests.rare
-    moves = tests.total.low[rows] < tests.total.high[rows]
-    if not rows.any() or not (moves & (tests.own_ess[rows, MEAN] >= LEAST_ESS)).all():
-        return False
-    scores = ((tests.total.kept[rows] - tests.expected.mean[rows, None]) / tests.right_sd[rows, None]).T
-    if not np.isfinite(scores).all():
-        return False
-    direction = np.linalg.lstsq(scores.T @ scores, scores.sum(axis=0), rcond=1e-6)[0]
-    return bool(np.mean(scores @ direction > 0) < ONE_SIDED)
+def one_sidedness(tests: Discrepancies, labelled: np.ndarray) -> float:
+    """The share of the draws that keep to one labelling: a half if they switch freely and evenly.
+
+    It is 1 for draws that were sorted or aligned, which lie on one side of a plane through the labelled
+    rows' means, and for chains that switch too seldom to be counted.
+    """
+    rows, total, mean = labelled & ~tests.rare, tests.total, tests.expected.mean
+    hair = 0.03 * tests.right_sd  # the reference's mean is an estimate
+    crosses = (total.low < mean - hair) & (total.high > mean + hair) & (tests.own_ess[:, MEAN] >= LEAST_ESS)
+    scores = ((total.kept[rows, :SIDED_DRAWS] - mean[rows, None]) / tests.right_sd[rows, None]).T
+    if not rows.any() or not crosses[rows].all() or not np.isfinite(scores).all():
+        return 1.0
+    if np.abs(tests.error[MEAN, rows]).max() < 0.1:
+        return 0.5
+    direction = np.zeros(scores.shape[1])
+    for _ in range(15):  # Newton's method for a logistic regression in which every outcome is 1
+        wrong = expit(-scores @ direction)
+        curvature = (scores.T * wrong * (1 - wrong)) @ scores + 0.01 * np.eye(direction.size)
+        direction += np.linalg.solve(curvature, wrong @ scores - 0.01 * direction)
+    return float(np.mean(scores @ direction > 0))

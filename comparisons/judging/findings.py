@@ -5,24 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bentcoin.comparisons.judging.diagnostics import Health, rank_counts
-from bentcoin.comparisons.judging.discrepancy import MEAN, SHAPE, SPREAD, Discrepancies
-from bentcoin.comparisons.judging.panel import group_starts
-from bentcoin.comparisons.judging.values import shape_of
+from bentcoin.comparisons.judging.examination import Examination
+from bentcoin.comparisons.judging.measures.dependence import Tie
+from bentcoin.comparisons.judging.measures.diagnostics import rank_counts
+from bentcoin.comparisons.judging.measures.discrepancy import MEAN, SHAPE, SPREAD, Discrepancies
+from bentcoin.comparisons.judging.measures.panel import group_starts
+from bentcoin.comparisons.judging.measures.values import shape_of
 from bentcoin.comparisons.verdicts import Coverage, Finding, Status
 
 SHAPE_DRAWS = 20_000
-
-
-def chain_values(tests: Discrepancies, row: int) -> np.ndarray:
-    """One row's kept values, as chains × draws."""
-    return np.array([chain.kept[row] for chain in tests.chains]) + tests.expected.ruler.centre[row]
+MOST_MEMBERS = 8  # of families, that are shown singly
 
 
 def _against(seen: float, right: float, error: float) -> str:
     """Two digits of the difference, and the error of a right value that is itself an estimate."""
     gap = abs(seen - right) or 1.0
-    digits = 2 + int(math.log10(max(abs(seen), abs(right)) / gap + 1) + 0.5)
+    size = max(abs(seen), abs(right))
+    digits = max(2 + int(math.log10(size / gap + 1) + 0.5), len(f"{size:.0f}"))
     if not error:
         return f"{seen:.{digits}g} where {right:.{digits}g} is right"
     return f"{seen:.{digits}g} where exact draws give {right:.{digits}g} ± {error:.1g}"
@@ -33,7 +32,8 @@ def describe(tests: Discrepancies, kind: int, row: int) -> str:
     expected, error = tests.expected, tests.error[kind, row]
     name, centre = f"“{expected.panel.rows[row].name}”", expected.ruler.centre[row]
     sd, root = tests.right_sd[row], math.sqrt(expected.draws[row])
-    if kind == MEAN:
+    if kind == MEAN or tests.event[row]:
+        error = tests.error[MEAN, row]
         size = "" if tests.rare[row] else f" by {abs(error):.2g} posterior SD"
         values = _against(centre + tests.mean[row], centre + expected.mean[row], sd / root)
         return (
@@ -53,17 +53,57 @@ def describe(tests: Discrepancies, kind: int, row: int) -> str:
     )
 
 
-def finding(
-    tests: Discrepancies, row: int, status: Status, health: Health, bound: float, p_value: float, fault: str
-) -> Finding:
-    """One row, for the record and the page."""
-    expected, values = tests.expected, chain_values(tests, row)
+def describe_tie(tests: Discrepancies, tie: Tie) -> str:
+    """Which two rows depend on each other wrongly."""
+    first, second = (tests.expected.panel.rows[row].name for row in tie.rows)
+    what = "a correlation of their squared scores" if tie.squared else "the correlation of their scores"
+    values = _against(tie.seen, tie.right, math.sqrt(tie.variance / tie.others))
+    return f"“{first}” and “{second}” depend on each other wrongly: {what} is {values}"
+
+
+def faults(found: Examination, failed: np.ndarray) -> dict[int, str]:
+    """Each failed row's largest failed error in words: a plain and large one first, then by size."""
+    tests = found.tests
+    sizes = np.where(failed, np.abs(np.nan_to_num(tests.error, nan=np.inf)), -1.0)
+
+    def kind(row: int) -> tuple[bool, bool]:
+        return found.rows[row].combined, bool(tests.rare[row] & ~tests.constant[row])
+
+    largest = sizes.max(axis=0)
+    rows = sorted(np.flatnonzero(failed.any(axis=0)).tolist(), key=lambda row: (kind(row), -largest[row]))
+    large = [row for row in rows if kind(row) == kind(rows[0]) and largest[row] >= largest[rows[0]] / 2]
+    plainest = sorted(large)[:1]  # models list those first
+    return {row: describe(tests, int(sizes[:, row].argmax()), row) for row in plainest + rows}
+
+
+def shown(found: Examination, faults: dict[int, str]) -> list[Finding]:
+    """The model's own quantities, then the members that failed or have the widest bounds."""
+    tests, bounds = found.tests, found.bounds.max(axis=0)
+    trouble = found.stuck.any(axis=0) | found.doubtful | ~(bounds <= found.rules.tolerance)
+    own = sum(row.family is None for row in found.rows)
+    widest = np.lexsort((-np.nan_to_num(bounds, nan=np.inf), ~trouble)).tolist()
+    members = [row for row in faults or widest if row >= own and found.judged[row]]
+
+    def status(row: int) -> Status:
+        if row in faults or trouble[row] or found.complaint(row):
+            return "fail" if row in faults else "inconclusive"
+        return "constant" if tests.constant[row] else "rare" if tests.rare[row] else "pass"
+
+    rows = (
+        np.flatnonzero(found.judged[:own]).tolist()
+        + members[: MOST_MEMBERS if faults or trouble.any() else 2]
+    )
+    return [_finding(found, row, status(row), faults.get(row, "")) for row in rows]
+
+
+def _finding(found: Examination, row: int, status: Status, fault: str) -> Finding:
+    tests, expected, values = found.tests, found.tests.expected, found.tests.chain_values(row)
     centre, sd = expected.ruler.centre[row], tests.right_sd[row]
     reference = shape_of(expected.sample.kept[row, :SHAPE_DRAWS] + centre)
     errors = np.where(tests.applies[:, row], tests.error[:, row], [0.0, np.nan, np.nan])
     return Finding(
-        name=expected.panel.rows[row].name,
-        definition=expected.panel.rows[row].definition,
+        name=found.rows[row].name,
+        definition=found.rows[row].definition,
         status=status,
         fault=fault,
         reference_mean=float(centre + expected.mean[row]),
@@ -72,31 +112,52 @@ def finding(
         mean=float(centre + tests.mean[row]),
         sd=float(tests.sd[row]),
         mcse=float(sd * tests.noise[MEAN, row]),
-        **vars(health),
+        **vars(found.health(row)),
         mean_error=float(errors[MEAN]),
         spread_error=float(errors[SPREAD]),
         shape_error=float(errors[SHAPE] / 2),
-        bound=bound,
-        p_value=p_value,
+        bound=float(found.bounds[:, row].max()),
+        p_value=float(found.p[:, row].min()),
         shape=shape_of(values.ravel(), reference),
         reference_shape=reference,
         ranks=rank_counts(values),
     )
 
 
-def coverage(
-    tests: Discrepancies, judged: np.ndarray, bounds: np.ndarray, failed: np.ndarray
-) -> list[Coverage]:
+def coverage(found: Examination, failed: np.ndarray) -> list[Coverage]:
     """A line for each family that was judged."""
-    panel, found = tests.expected.panel, []
-    for family in panel.families:
-        rows = judged & [row.family is family for row in panel.rows]
+    lines = []
+    for family in found.tests.expected.panel.families:
+        rows = found.judged & [row.family is family for row in found.rows]
         if rows.any():
             first, last = (family.name.format(family.members[end]) for end in (0, -1))
             group = math.ceil(len(family.members) / (group_starts(family).size or len(family.members)))
-            bound, fails = float(bounds[rows].max()), int(failed[rows].sum())
-            found.append(Coverage(first, last, family.definition, len(family.members), group, bound, fails))
-    return found
+            bound, fails = float(found.bounds[:, rows].max()), int(failed[:, rows].any(axis=0).sum())
+            lines.append(Coverage(first, last, family.definition, len(family.members), group, bound, fails))
+    return lines
+
+
+def caveats(found: Examination, covered: list[Coverage], passes: bool) -> list[str]:
+    """What was not judged and, in a pass, what the bound does not cover."""
+    tests, said, loose = found.tests, [], found.loose & passes
+    measured = loose[SPREAD] & ~tests.rare
+    if names := found.names(measured):
+        widest = tests.bound[SPREAD, measured].max()
+        said.append(f"Heavy tails leave the SD of {listed(names)} known only to within {widest:.1%}.")
+    if names := found.names(loose.any(axis=0) & tests.rare):
+        said.append(f"The SD of {listed(names)} rests on events too rare to judge.")
+    if found.labelled.any() and not found.switches:
+        said.append("The chains do not switch labels freely, so the labels' frequencies are not judged.")
+    if found.order_is_hidden:
+        said.append("The bound assumes that the draws are in order: no chain column says so.")
+    if names := found.names(found.lost):
+        said.append(f"Values that were rounded to zero leave {listed(names)} unjudged.")
+    if grouped := [line for line in covered if line.group > 1]:
+        said.append(
+            f"Quantities like {listed([line.first for line in grouped], 1)} are judged in groups of up to "
+            f"{max(line.group for line in grouped)}, where one member's error counts for less."
+        )
+    return said
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

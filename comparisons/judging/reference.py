@@ -3,13 +3,18 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from bentcoin.comparisons.judging import expectations
-from bentcoin.comparisons.judging.discrepancy import needed_ess
-from bentcoin.comparisons.judging.expectations import Expected, exact_expectations, expectations_from
-from bentcoin.comparisons.judging.judge import Hearing, Rules, judge
-from bentcoin.comparisons.judging.panel import Panel
-from bentcoin.comparisons.judging.tally import Strides, Tally, tally
-from bentcoin.comparisons.judging.values import each_chain, length_of
+from bentcoin.comparisons.judging.examination import Examination, Rules
+from bentcoin.comparisons.judging.judge import judge
+from bentcoin.comparisons.judging.measures.discrepancy import needed_ess
+from bentcoin.comparisons.judging.measures.expectations import (
+    Expected,
+    exact_expectations,
+    expectations_from,
+    has_exact_judge,
+)
+from bentcoin.comparisons.judging.measures.panel import Panel
+from bentcoin.comparisons.judging.measures.tally import Strides, Tally, tally
+from bentcoin.comparisons.judging.measures.values import each_chain, length_of
 from bentcoin.comparisons.verdicts import Judgement
 from bentcoin.models import Counts, Draws, InputError, Model
 from bentcoin.models.protocol import Topics, require_posterior, state_size
@@ -44,7 +49,7 @@ class Reference:
     def __init__(self, model: Model, data: Counts, rules: Rules, seed: int) -> None:
         self.model, self.data, self.rules, self.seed = require_posterior(model), data, rules, seed
         require_small(model, data)
-        self.exact = expectations.has_exact_judge(model, data)
+        self.exact = has_exact_judge(model, data)
         self._known: dict[object, Expected] = {}
 
     def _digits(self, draws: Draws, saved: Draws | None) -> dict[str, Digits]:
@@ -64,8 +69,8 @@ class Reference:
             if self.exact
             else expectations_from(Panel(self.model, self.data, pilot, labels=False), pilot)
         )
-        hearing = Hearing(expected, tally_chains(expected, pilot), self.rules)
-        return 1.0 if hearing.stuck.any() or not hearing.ess > 1 else hearing.ess
+        found = Examination(expected, tally_chains(expected, pilot), self.rules)
+        return 1.0 if found.stuck.any() or not found.ess > 1 else found.ess
 
     def against_exact(self, draws: Draws, divergences: int = 0, saved: Draws | None = None) -> Judgement:
         """Judge arrays of chains × draws × ... by the exact answer."""
@@ -84,12 +89,13 @@ class Reference:
             return replace(
                 judgement, reason=judgement.reason.replace("are right", "agree with the other engine's")
             )
-        off = [finding.name for finding in judgement.findings if finding.status == "fail"]
+        off = judgement.reason.partition("”")[0]
         return replace(
             judgement,
             verdict="inconclusive",
-            reason=f"The engines disagree, as on “{off[0]}”, and no exact answer says which is right.",
+            reason=f"The engines disagree, as on {off}”, and no exact answer says which is right.",
             cause="disagreement",
+            diagnosis="",
             findings=[
                 replace(f, status="inconclusive", fault="") if f.fault else f for f in judgement.findings
             ],

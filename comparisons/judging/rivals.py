@@ -8,9 +8,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from bentcoin.comparisons.judging.discrepancy import Discrepancies
-from bentcoin.comparisons.judging.expectations import Expected, exact_runs
-from bentcoin.comparisons.judging.tally import Strides, tally
+from bentcoin.comparisons.judging.measures.discrepancy import Discrepancies
+from bentcoin.comparisons.judging.measures.expectations import Expected, exact_runs
+from bentcoin.comparisons.judging.measures.tally import Strides, tally
 from bentcoin.models import Beta, Counts, Exact, InputError
 from bentcoin.models.core.naming import describe_model, prior_names
 from bentcoin.models.protocol import state_size, unknown_priors

@@ -21,7 +21,7 @@ def quantities(model: "BetaBernoulli", data: Counts) -> list[Quantity]:
     """The bias, its tail, the likelihood, and the future tosses against the Beta-binomial."""
     posterior, n = model.posterior(data), model.horizon
     above = event_moments(model.tail_probability(data))
-    no_head = event_moments(np.exp(log_beta_ratio(*posterior, 0, n)))
+    no_head = event_moments(float(np.exp(log_beta_ratio(posterior[0], posterior[1], 0, n))))
     future = beta_binomial_moments(n, *posterior)
     return [
         Quantity("p", ("p",), lambda d: d["p"], lambda: beta_moments(*posterior)),
@@ -35,9 +35,12 @@ def quantities(model: "BetaBernoulli", data: Counts) -> list[Quantity]:
 
 def audit_cases(model: "BetaBernoulli") -> list[Case]:
     """Lopsided priors that the data do not swamp, then counts that overflow short integers."""
-    coin = type(model)
+    coin, rows = type(model), [[row % 4, row % 3] for row in range(300)]
     return [
         Case("four-tosses", coin(6.0, 2.5), Counts.from_tosses("TTHT"), "The prior outweighs the data."),
         Case("two-rows", coin(0.7, 1.6), Counts([[5, 1], [2, 3]]), "Rows must be pooled."),
         Case("many-tosses", coin(2.0, 5.0), Counts([[310_000, 90_000]]), "Large counts."),
+        Case("only-heads", coin(0.3, 0.08), Counts([[3, 0]]), "No tails, under a sparse prior.", True),
+        Case("only-tails", coin(0.06, 0.4), Counts([[0, 2], [0, 0]]), "No heads, and an empty row.", True),
+        Case("strong-prior", coin(900.0, 1300.0), Counts(rows), "Many rows, under a strong prior.", True),
     ]

@@ -48,8 +48,18 @@ def quantities(model: "DirichletMultinomial", data: Counts) -> list[Quantity]:
 def audit_cases(model: "DirichletMultinomial") -> list[Case]:
     """An unused word, an asymmetric prior, then counts that overflow short integers."""
     die, rows = type(model), Counts([[1, 2, 0, 0], [0, 1, 3, 0]])
+    wide = Counts(np.arange(40 * 70).reshape(40, 70) ** 2 % 23 // 16)
     return [
         Case("unused-word", die(2.5), Counts([4, 0, 1]), "The unused word must stay."),
         Case("asymmetric", die((4.0, 0.6, 1.5, 2.5)), rows, "An asymmetric prior, and two rows."),
         Case("many-throws", die(0.5), Counts([250_000, 70_000, 80_000]), "Large counts."),
+        Case(
+            "sparse-prior",
+            die(0.03),
+            Counts([[0, 3, 0, 1], [0, 0, 0, 0]]),
+            "Unused words are all but ruled out.",
+            True,
+        ),
+        Case("many-words", die(tuple(0.4 + np.arange(70) % 9)), wide, "70 words and 40 rows.", True),
+        Case("strong-prior", die(400.0), Counts([[90, 10, 0]]), "The prior outweighs the data.", True),
     ]

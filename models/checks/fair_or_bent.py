@@ -1,6 +1,6 @@
 """Fair or bent: what is compared, and the audit's cases."""
 
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -40,10 +40,9 @@ def quantities(model: "FairOrBent", data: Counts) -> list[Quantity]:
 
     found = [quantity for c in spread(data.shape[0], 16) for quantity in of_coin(c)]
     found.append(Quantity("log likelihood", ("p",), lambda d: model.log_likelihood(data, d)))
-    found.append(Quantity("a fair coin's p is not 0.5", ("fair", "p"), mismatched, lambda: (0.0, 0.0), True))
-    found.append(
-        Quantity("a bent coin's p is not its bent_p", ("p", "bent_p"), foreign, lambda: (0.0, 0.0), True)
-    )
+    never = partial(Quantity, exact=lambda: (0.0, 0.0), event=True, ruled_out=True)
+    found.append(never("a fair coin's p is not 0.5", ("fair", "p"), mismatched))
+    found.append(never("a bent coin's p is not its bent_p", ("p", "bent_p"), foreign))
     if data.shape[0] > 1:
         found.append(Quantity("number of fair coins", ("fair",), lambda d: d["fair"].sum(axis=-1)))
     if isinstance(model.prior_fair, Beta):
@@ -68,6 +67,7 @@ def families(model: "FairOrBent", data: Counts) -> list[Family]:
     return [
         Family("coin {} is fair", coins, ("fair",), lambda d: d["fair"]),
         Family("bias of coin {}", coins, ("p",), lambda d: d["p"]),
+        Family("bias of coin {} is 0.5", coins, ("p",), lambda d: d["p"] == 0.5),
         elements("bent_p", variables["bent_p"], data),
         of_state("p", 0),
         of_state("bent_p", 1),
@@ -76,12 +76,28 @@ def families(model: "FairOrBent", data: Counts) -> list[Family]:
 
 
 def audit_cases(model: "FairOrBent") -> list[Case]:
-    """One coin, several coins, and a bag with an unknown share."""
+    """One coin, several coins, and a bag with an unknown share; then the edges."""
     bag, coins = type(model), Counts([[1, 6], [4, 3], [5, 0]])
+    extremes = Counts([[4, 0], [0, 3], [0, 0], [1, 1]])
+    forty = Counts([[c % 5, 7 * c % 6] for c in range(38)] + [[730, 800], [1290, 1400]])
     return [
         Case("one-coin", bag(0.6, 4.0, 1.5), Counts.from_tosses("THTTT"), "A lopsided prior on the bias."),
         Case("three-coins", bag(0.7, 0.8, 2.0), coins, "Each bent coin has its own bias."),
         Case("bag", bag(Beta(1.5, 0.8), 2.0, 1.2), coins, "The share of fair coins is unknown."),
+        Case(
+            "extremes",
+            bag(0.04, 0.08, 0.15),
+            extremes,
+            "Sparse priors, one-sided coins and an untossed one.",
+            True,
+        ),
+        Case(
+            "forty-coins",
+            bag(Beta(40, 60), 30, 45),
+            forty,
+            "Many coins, some tossed thousands of times.",
+            True,
+        ),
     ]
 
 

@@ -13,7 +13,7 @@ from bentcoin.models.checks.topic_families import (
     overlaps,
     shared_families,
 )
-from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
+from bentcoin.models.checks.topics import batch, edge_cases, shared_quantities, watched_cells
 from bentcoin.models.checks.watched_indices import pairs, spread
 from bentcoin.models.core.counts import Counts
 from bentcoin.models.core.distributions import beta_binomial_moments, beta_moments
@@ -97,6 +97,7 @@ def audit_cases(model: "LDA") -> list[Case]:
             Counts([[2, 0, 1], [0, 2, 0]]),
             "Each word has its own beta.",
         ),
+        *edge_cases(lda, 36),
     ]
     return cases[:1] if model.unknown_priors else cases
 

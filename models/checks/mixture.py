@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bentcoin.models.checks.topic_families import cell_names, covering_cells, of_own_topic, shared_families
-from bentcoin.models.checks.topics import batch, shared_quantities, watched_cells
+from bentcoin.models.checks.topics import batch, edge_cases, shared_quantities, watched_cells
 from bentcoin.models.checks.watched_indices import frequent_and_rare
 from bentcoin.models.core.counts import Counts
 from bentcoin.models.protocol import Case, Draws, Family, LargeCase, Quantity
@@ -73,6 +73,7 @@ def audit_cases(model: "Mixture") -> list[Case]:
         Case("three-topics", mixture(3, 1.5, 0.6), five, "Three topics, and an empty document."),
         Case("asymmetric", mixture(2, (2.0, 0.9), 1.2), five, "Alpha is asymmetric, so labels have meaning."),
         Case("beta-per-word", mixture(2, 1.1, (2.5, 0.7, 1.2)), four, "Each word has its own beta."),
+        *edge_cases(mixture, 14),
     ]
     return cases[:1] if model.unknown_priors else cases
 

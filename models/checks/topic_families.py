@@ -10,6 +10,8 @@ from bentcoin.models.core.counts import Counts
 from bentcoin.models.core.topic_model import TopicModel, count_pairs
 from bentcoin.models.protocol import Draws, Family
 
+MOST_LEADS = 50  # documents, and words, in which the labels are watched
+
 
 def covering_cells(data: Counts) -> np.ndarray:
     """Rows of (document, word): all of a small table, or else each document's and each word's fullest."""
@@ -107,38 +109,39 @@ def _by_label(model: TopicModel, data: Counts, items: str) -> list[Family]:
 
 
 def _label_frequencies(model: TopicModel, data: Counts, items: str) -> list[Family]:
-    """What tells topics apart. Draws that were put in order show it by a comparison that never changes."""
-    topics, size = model.topics, model.variables(data)["z"].shape[0]
-    numbers, last = range(1, topics + (topics > 2)), f"topic {topics}"
-    some, words = spread(size, 4), spread(data.shape[1], 8)
-    rows = spread(data.shape[0], 8) if len(model.variables(data)["theta"].shape) > 1 else []
+    """Each topic's size, and the first topic's lead over the last in each document and word.
 
-    def weights(d: Draws) -> np.ndarray:
-        """Draws × (the mean over documents, then some documents) × topics."""
-        theta = d["theta"].reshape(len(d["theta"]), -1, topics)
-        return np.concatenate([np.einsum("ndk->nk", theta)[:, None] / theta.shape[1], theta[:, rows]], axis=1)
+    Between them these tell one labelling from another, and so show whether draws were sorted or aligned.
+    """
+    topics, variables = model.topics, model.variables(data)
+    numbers, some = range(1, topics + 1), spread(variables["z"].shape[0], 4)
+    rows = spread(data.shape[0], MOST_LEADS) if len(variables["theta"].shape) > 1 else []
+    words = spread(data.shape[1], MOST_LEADS)
+    places = ["overall", *(f"in document {data.documents[d]}" for d in rows)]
+    of_words = [f"for word {data.vocabulary[w]}" for w in words]
 
-    def compared(d: Draws) -> np.ndarray:
-        totals = _totals(d, topics)
-        return np.column_stack([totals[:, 0] > totals[:, -1], totals[:, 0] < totals[:, -1]])
+    def overall(weights: np.ndarray) -> np.ndarray:
+        return np.einsum("ndk->nk", weights.reshape(len(weights), -1, topics))
 
+    def document_leads(weights: np.ndarray) -> np.ndarray:
+        leads = (weights[..., 0] - weights[..., -1]).reshape(len(weights), -1)
+        return np.column_stack([np.einsum("nd->n", leads), leads[:, rows]])
+
+    def word_leads(weights: np.ndarray) -> np.ndarray:
+        return weights[:, 0, words] - weights[:, -1, words]
+
+    def count_leads(d: Draws) -> np.ndarray:
+        by_document, by_word = model.tables(data, d["z"])
+        return np.hstack([document_leads(by_document), word_leads(by_word)])
+
+    lead = f"topic 1's lead over topic {topics}"
     found = [
-        (f"{items} in topic {{}}", numbers, "z", lambda d: _totals(d, topics)[:, : len(numbers)]),
-        (f"topic 1 has {{}} {items} than {last}", ("more", "fewer"), "z", compared),
+        (f"{items} in topic {{}}", numbers[1:-1], "z", lambda d: _totals(d, topics)[:, 1:-1]),
         (f"{items[:-1]} {{}} is in topic 1", [i + 1 for i in some], "z", lambda d: d["z"][:, some] == 0),
-        ("mean theta of topic {}", numbers, "theta", lambda d: weights(d)[:, 0, : len(numbers)]),
-        (
-            f"topic 1 outweighs {last} {{}}",
-            ["overall", *(f"in document {data.documents[d]}" for d in rows)],
-            "theta",
-            lambda d: (each := weights(d))[..., 0] > each[..., -1],
-        ),
-        (
-            f"word {{}} is likelier in topic 1 than in {last}",
-            [data.vocabulary[w] for w in words],
-            "phi",
-            lambda d: d["phi"][:, 0, words] > d["phi"][:, -1, words],
-        ),
+        (f"{lead} in counts {{}}", places + of_words, "z", count_leads),
+        ("total theta of topic {}", numbers[1:-1], "theta", lambda d: overall(d["theta"])[:, 1:-1]),
+        (f"{lead} in theta {{}}", places, "theta", lambda d: document_leads(d["theta"])),
+        (f"{lead} in phi {{}}", of_words, "phi", lambda d: word_leads(d["phi"])),
     ]
     definition = "The prior treats the topics alike, so chains that switch labels must too."
     return [

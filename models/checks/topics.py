@@ -10,7 +10,7 @@ from bentcoin.models.checks.watched_indices import frequent_and_rare, pairs, spr
 from bentcoin.models.core.counts import Counts
 from bentcoin.models.core.distributions import event_moments
 from bentcoin.models.core.topic_model import TopicModel, count_pairs
-from bentcoin.models.protocol import Draws, Moments, Quantity
+from bentcoin.models.protocol import Case, Draws, Moments, Quantity
 
 type ExactMoments = Callable[[int], Callable[[], Moments] | None]
 
@@ -25,6 +25,23 @@ def watched_cells(data: Counts, most: int) -> list[tuple[int, int]]:
     """Up to `most` (document, word) cells, with frequent and rare words."""
     documents = spread(data.shape[0], 3)
     return [(d, w) for d in documents for w in frequent_and_rare(data.word_totals, most // len(documents))]
+
+
+def edge_cases(kind: type, documents: int) -> list[Case]:
+    """Priors, words, topics and documents well past those of the audit's main cases."""
+    wide, tall = np.zeros((3, 40), int), [[d % 3 // 2, d % 5 // 3] for d in range(documents)]
+    np.add.at(wide, ([0, 0, 0, 1, 1, 2, 2], [1, 33, 33, 1, 39, 17, 39]), 1)
+    return [
+        Case(
+            "sparse-priors",
+            kind(2, 0.08, 0.06),
+            Counts([[1, 1, 0], [0, 1, 0], [0, 0, 1]]),
+            "Priors below 0.1.",
+            True,
+        ),
+        Case("many-words", kind(5, 0.6, 0.15), Counts(wide), "Five topics and 40 words.", True),
+        Case("many-documents", kind(2, 12.0, 1.5), Counts(tall), "Many documents, and a strong alpha.", True),
+    ]
 
 
 def shared_quantities(model: TopicModel, data: Counts, items: str) -> list[Quantity]:

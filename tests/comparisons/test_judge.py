@@ -4,7 +4,7 @@ from scipy import stats
 
 from bentcoin.comparisons import builtin_cases, check, compare
 from bentcoin.comparisons.engines.pymc import last_stages
-from bentcoin.comparisons.judging.discrepancy import tail_probability
+from bentcoin.comparisons.judging.measures.discrepancy import tail_probability
 from bentcoin.formats import StoredDraws, results_text
 from bentcoin.models import LDA, BetaBernoulli, Counts, DirichletMultinomial, FairOrBent
 

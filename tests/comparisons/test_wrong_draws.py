@@ -119,7 +119,9 @@ def relabelled(draws, swap):
     }
 
 
-@pytest.mark.parametrize(("share", "verdict"), [(0.0, "pass"), (0.3, "fail"), (1.0, "pass")])
+@pytest.mark.parametrize(
+    ("share", "verdict"), [(0.0, "pass"), (0.3, "fail"), (0.8, "inconclusive"), (1.0, "pass")]
+)
 def test_labels_that_switch_must_be_equally_frequent_and_sorted_ones_need_not(share, verdict):
     draws = exact(TINY.model, TINY.data)
     sorted_ = np.random.default_rng(0).random((4, 4000)) < share
@@ -127,6 +129,43 @@ def test_labels_that_switch_must_be_equally_frequent_and_sorted_ones_need_not(sh
     assert result.verdict == verdict
     assert ("labels" in result.diagnosis) == (verdict == "fail")
     assert any("labels" in caveat for caveat in result.judgement.caveats) == (share == 1)
+
+
+@pytest.mark.parametrize(
+    "distance", [lambda phi, pivot: (phi - pivot) ** 2, special.rel_entr, lambda a, b: special.rel_entr(b, a)]
+)
+def test_draws_aligned_to_a_pivot_are_not_failed(distance):
+    draws = exact(TINY.model, TINY.data)
+    for pivot in draws["phi"][0, :3]:
+        kept, swapped = (distance(draws["phi"], each).sum(axis=(2, 3)) for each in (pivot, pivot[::-1]))
+        assert judged(TINY.model, TINY.data, relabelled(draws, swapped < kept)).verdict != "fail"
+
+
+@pytest.mark.parametrize(
+    ("case", "late", "others"), [("tiny-learned", "alpha", ["theta"]), ("bag-of-coins", "prior_fair", ["p"])]
+)
+def test_a_variable_that_is_one_draw_late_fails(case, late, others):
+    model, data = CASES[case].model, CASES[case].data
+    draws = exact(model, data)
+    result = judged(
+        model, data, {late: np.roll(draws[late], 1, axis=1)} | {name: draws[name] for name in others}
+    )
+    assert (result.verdict, "depend on each other wrongly" in result.reason) == ("fail", True)
+
+
+def test_any_two_of_many_faces_must_depend_on_each_other_rightly():
+    shape, rng = 2.0 + np.arange(60) % 5, np.random.default_rng(0)
+    uniforms = rng.random((4, 4000, 60))
+    uniforms[:, ::4, 41] = uniforms[:, ::4, 7]
+    p = special.gammaincinv(shape, uniforms)
+    result = judged(DirichletMultinomial(2.0), [np.arange(60) % 5], {"p": p / p.sum(axis=-1, keepdims=True)})
+    assert (result.verdict, "p[8]” and “p[42]" in result.reason) == ("fail", True)
+
+
+def test_chains_that_are_steady_but_disagree_are_told_so():
+    p = exact(BetaBernoulli(), "HHTH")["p"]
+    result = judged(BetaBernoulli(), "HHTH", {"p": p * [[1], [1], [0.8], [1]]})
+    assert (result.judgement.cause, "bentcoin audit" in result.reason) == ("split", True)
 
 
 def test_a_variable_that_is_not_judged_is_listed():

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from bentcoin.cli.commands import app
 from bentcoin.comparisons import assert_correct, audit
-from bentcoin.models import LDA, BetaBernoulli, Mixture
+from bentcoin.models import LDA, BetaBernoulli, Counts, Mixture
 from bentcoin.reports import render
 
 
@@ -23,6 +23,18 @@ def test_the_first_beta_for_every_word_fails(model, here):
     result = audit(model, sample, **here)
     assert (result.verdict, result.trials[-1].case) == ("fail", "beta-per-word")
     assert "beta cut to its first component" in result.diagnosis
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "case"),
+    [
+        (BetaBernoulli, lambda m, data: (m, Counts([np.maximum(data.word_totals, 1)])), "only-heads"),
+        (LDA, lambda m, data: (replace(m, beta=np.maximum(m.beta, 0.1).tolist()), data), "sparse-priors"),
+    ],
+)
+def test_a_slip_at_the_edges_fails(model, change, case, here):
+    result = audit(model, lambda *given, **run: Textbook()(*change(*given), **run), **here)
+    assert (result.verdict, result.trials[-1].case) == ("fail", case)
 
 
 def test_nan_fails(here):
@@ -69,7 +81,7 @@ def test_every_test_that_ran_is_listed_and_counted_once(here):
         return Textbook()(model, data, **run) | {"extra": 0}
 
     result = assert_correct(BetaBernoulli, sample, tolerance=0.1, **here)
-    assert [trial.test for trial in result.trials].count("posterior, first look") == 3
+    assert [trial.test for trial in result.trials].count("posterior, first look") == len(result.cases)
     assert set(re.findall(r"(\d+) tests", render(result.to_json()))) == {str(len(result.trials))}
     assert any(line.startswith("extra") for line in result.unchecked)
 

@@ -7,15 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from bentcoin.comparisons.judging.values import checkable, evaluate
+from bentcoin.comparisons.judging.measures.values import checkable, evaluate
 from bentcoin.models import Bayesian, Counts, Draws, Family, InputError, Quantity
 from bentcoin.models.checks.elements import plain_families
 from bentcoin.models.protocol import HasFamilies, Moments
 
 FEWEST_COMBINED = 16  # a family this large is also judged as a whole, for an error that its members share
 COMBINATIONS = {
-    "sum": "A weighted sum of the members, each in its own posterior SDs and cut off at three.",
-    "contrast": "A sum of the members with mixed signs, each in its own posterior SDs and cut off at three.",
+    "weighted sum": "Of the members, each in its own posterior SDs and cut off at three.",
+    "signed sum": "Of the members with mixed signs, each in its own posterior SDs and cut off at three.",
     "sum of squares": "Of the members, each in its own posterior SDs and cut off at three.",
 }
 
@@ -32,6 +32,12 @@ class Row:
     combined: bool = False
     exact: Callable[[], Moments] | None = None
     event: bool = False
+    ruled_out: bool = False
+
+    @property
+    def labelled(self) -> bool:
+        """Whether it holds only for chains that switch labels."""
+        return bool(self.family and self.family.labelled)
 
 
 def group_starts(family: Family) -> np.ndarray:
@@ -55,7 +61,7 @@ class Panel:
     """The rows that the `returned` variables suffice for, chosen before any of their values is seen.
 
     Without `labels`, their frequencies are left out, as they must be where another sampler is the reference.
-    `unchecked` names the quantities that need other variables, and `unread` the variables that no row reads.
+    `unchecked` names the quantities that need `missing` variables, and `unread` those that no row reads.
     """
 
     def __init__(
@@ -84,8 +90,11 @@ class Panel:
             )
         read = {name for each in (quantities, self.families) for item in each for name in item.needs}
         self.unread = [name for name in returned if name not in read]
+        self.missing = sorted({name for quantity in every for name in quantity.needs} - set(returned))
         self.unchecked = [quantity.name for quantity in every if quantity not in quantities]
-        self.rows = [Row(q.name, q.definition, exact=q.exact, event=q.event) for q in quantities]
+        self.rows = [
+            Row(q.name, q.definition, exact=q.exact, event=q.event, ruled_out=q.ruled_out) for q in quantities
+        ]
         self._functions = [quantity.evaluate for quantity in quantities]
         for family in self.families:
             self._add(family, {quantity.name for quantity in quantities})
@@ -116,8 +125,10 @@ class Panel:
             spans = [*zip(starts, np.r_[starts[1:], size][: starts.size] - 1, strict=True), (0, size - 1)]
             for kind, meaning in COMBINATIONS.items():
                 for first, last in spans:
-                    ends = (family.name.format(family.members[index]) for index in (first, last))
-                    name = "{} from ‘{}’ to ‘{}’".format(kind, *ends)
+                    name = (
+                        f"{kind} of {last - first + 1} quantities, starting with "
+                        f"‘{family.name.format(family.members[first])}’"
+                    )
                     self.rows.append(Row(name, f"{meaning} {family.definition}".strip(), family, True))
         fixed = np.random.default_rng(0)
         weights = fixed.uniform(1, 2, size), fixed.choice([-1.0, 1.0], size)

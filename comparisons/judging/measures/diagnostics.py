@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bentcoin.comparisons.judging.tally import Ruler, Tally
+from bentcoin.comparisons.judging.measures.tally import Ruler, Tally
 
 LARGEST_RHAT = 1.01
 LEAST_ESS = 400

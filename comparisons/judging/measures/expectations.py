@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from bentcoin.comparisons.judging.diagnostics import effective_sizes
-from bentcoin.comparisons.judging.panel import Panel
-from bentcoin.comparisons.judging.tally import Ruler, Strides, Tally, tally
-from bentcoin.comparisons.judging.values import each_chain, in_parts, length_of, pooled
+from bentcoin.comparisons.judging.measures.diagnostics import effective_sizes
+from bentcoin.comparisons.judging.measures.panel import Panel
+from bentcoin.comparisons.judging.measures.tally import Ruler, Strides, Tally, tally
+from bentcoin.comparisons.judging.measures.values import each_chain, in_parts, length_of, pooled
 from bentcoin.models import Counts, Draws, Exact, Model, OutOfReach
 from bentcoin.models.protocol import state_size
 from bentcoin.samplers.functions.conform import conform

@@ -1,14 +1,16 @@
 """How far each row's mean, spread and percentiles lie from the reference, and how surprising that is."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import rel_entr
 
-from bentcoin.comparisons.judging.diagnostics import effective_sizes
-from bentcoin.comparisons.judging.expectations import Expected
-from bentcoin.comparisons.judging.tally import MARKED, Tally
+from bentcoin.comparisons.judging.measures.dependence import Tie, score_scale, worst_ties
+from bentcoin.comparisons.judging.measures.diagnostics import effective_sizes
+from bentcoin.comparisons.judging.measures.expectations import Expected
+from bentcoin.comparisons.judging.measures.tally import MARKED, Tally
 
 MEAN, SPREAD, SHAPE = range(3)
 SIGHTINGS = 5  # a tail that a run of the needed length meets fewer times than this is too rare to judge
@@ -91,6 +93,7 @@ class Discrepancies:
             axis=1
         )
         event = (two_valued & (sample.low < sample.high)) | [row.event for row in expected.panel.rows]
+        self.event = event
         self.applies = np.array([~held, ~self.constant & ~event, ~self.constant])
         self.heavy = np.array([self.rare, self.rare | (expected.kurtosis > HEAVY), self.rare & self.coarse])
         self.error, self.noise, self.bound = np.stack(
@@ -98,9 +101,13 @@ class Discrepancies:
         )
         return self
 
+    def chain_values(self, row: int) -> np.ndarray:
+        """One row's kept values, as chains × draws."""
+        return self.total.kept[row].reshape(len(self.chains), -1) + self.expected.ruler.centre[row]
+
     def _filled_ess(self) -> np.ndarray:
         """A series that never moves has no ESS of its own, and is given the lowest of any mean."""
-        unlabelled = [not (row.family and row.family.labelled) for row in self.expected.panel.rows]
+        unlabelled = [not row.labelled for row in self.expected.panel.rows]
         lowest = np.fmin.reduce(self.own_ess[unlabelled & ~self.rare, MEAN], initial=np.nan)
         of_row = np.fmin.reduce(self.own_ess, axis=1)
         of_row[np.isnan(of_row)] = lowest
@@ -149,7 +156,7 @@ class Discrepancies:
         error = _beyond(self.mean - expected.mean, expected.rounding.mean)
         ends = low - expected.mean, high - expected.mean
         mean = of_average(MEAN, error, expected.variance, self.sd**2, expected.draws, ends)
-        mean[expected.exact & (expected.square == 0)] = 0.0  # the model rules out any other value
+        mean[[row.ruled_out for row in expected.panel.rows]] = 0.0
         error = _beyond(self.square - expected.square, expected.rounding.square)
         ends = expected.square, np.maximum(low**2, high**2) - expected.square
         seen = self.fourth - self.square**2
@@ -158,6 +165,27 @@ class Discrepancies:
             [mean, np.where(self.rare, 1.0, spread), self._shape_p_values(ess.min(axis=1), tails)]
         )
         return np.where(self.applies, np.nan_to_num(found, nan=1.0), 1.0)
+
+    @cached_property
+    def _ties(self) -> tuple[list[Tie], int]:
+        expected, scale = self.expected, score_scale(self.expected.ruler, self.right_sd)
+        single = [not (row.combined or row.labelled) for row in expected.panel.rows]
+        fine = (expected.rounding.typical < 0.02 * scale[1]) & np.isfinite(self.square + self.ess.min(axis=1))
+        rows = np.flatnonzero(single & fine & ~self.constant & (self.total.low < self.total.high))
+        if rows.size < 2:
+            return [], 0
+        chains = self.total.kept.reshape(len(single), len(self.chains), -1)
+        return worst_ties(rows, chains, expected.sample.kept, scale, self.ess.min(axis=1), expected.size)
+
+    def wrong_ties(self, level: float, most_ess: float = np.inf) -> list[Tie]:
+        """The pairs of rows whose dependence is off, at this level for all pairs together."""
+
+        def chance(tie: Tie) -> float:
+            draws = 1 / (1 / min(tie.ess, most_ess) + 1 / tie.others)
+            return float(tail_probability(tie.seen - tie.right, tie.variance, tie.reach, draws))
+
+        ties, pairs = self._ties
+        return [tie for tie in ties if chance(tie) * pairs < level]
 
     def _shape_p_values(self, ess: np.ndarray, tails: bool) -> np.ndarray:
         right = self.expected.below

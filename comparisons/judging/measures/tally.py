@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from bentcoin.comparisons.judging.panel import Panel
-from bentcoin.comparisons.judging.values import in_parts
+from bentcoin.comparisons.judging.measures.panel import Panel
+from bentcoin.comparisons.judging.measures.values import in_parts
 from bentcoin.models import Draws
 
 MOST_KEPT = 40_000  # draws, over all chains, that the rank-based diagnostics see
