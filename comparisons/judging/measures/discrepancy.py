@@ -79,7 +79,9 @@ class Discrepancies:
         """Measure the errors from this reference, which must be on the chains' ruler."""
         self.expected, total, tolerance = expected, self.total, self.tolerance
         self.right_sd = np.sqrt(expected.variance)
-        self.constant = self.right_sd <= 1e-13 + 1e-11 * np.abs(expected.ruler.centre)
+        # Sums of squares lose digits where the reference lies off the ruler's centre.
+        least = 1e-13 + 1e-11 * np.abs(expected.ruler.centre) + 1e-6 * np.abs(expected.mean)
+        self.constant = self.right_sd <= least
         self.rare = self.constant | ~(expected.kurtosis * SIGHTINGS <= needed_ess(tolerance))
         self.coarse = ~(expected.rounding.typical <= tolerance / 2 * self.right_sd) & ~self.constant
         _, square, fourth = expected.sample.moments
@@ -87,7 +89,7 @@ class Discrepancies:
         self.ess = self._filled_ess()
 
         slack = ROUNDING * np.maximum(1, np.abs(expected.ruler.centre)) + 2 * expected.rounding.typical
-        held = self.constant & (np.maximum(total.high, -total.low) <= slack)
+        held = self.constant & (np.maximum(total.high - expected.mean, expected.mean - total.low) <= slack)
         sample = expected.sample
         two_valued = ((sample.kept == sample.low[:, None]) | (sample.kept == sample.high[:, None])).all(
             axis=1
