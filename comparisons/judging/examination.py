@@ -56,16 +56,14 @@ class Examination:
 
         self.labelled = np.array([row.labelled for row in self.rows])
         self.sidedness = excuses.one_sidedness(tests, self.labelled)
-        self.switches, p = self.sidedness < RELABELLED, tests.p_values()
-        if self.switches and rules.modes and (p[:, self.labelled] < rules.level).any():
-            self.switches = not excuses.hides_modes(tests, of_labels=True)
+        self.switches = self.sidedness < RELABELLED
         # Rounding takes a small probability to zero, and its log to minus infinity.
         infinite = ~np.isfinite(tests.mean) & ~np.isnan(tests.total.high) & bool(expected.digits)
         self.lost = infinite | ~np.isfinite(expected.square + expected.rounding.square)
         self.judged = ~self.lost & (~self.labelled | self.switches)
         self.applies = tests.applies & self.judged
         self.level = (1 - TIES_SHARE) * rules.level / max(1, self.applies.sum())
-        self.p, self.most_ess = np.where(self.applies, p, 1.0), np.inf
+        self.p, self.most_ess = np.where(self.applies, tests.p_values(), 1.0), np.inf
 
         self.binding = self.applies & ~tests.heavy & ~self.labelled
         self.loose = self.applies & ~self.binding & ~self.labelled & ~(tests.bound <= rules.tolerance)

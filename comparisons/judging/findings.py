@@ -46,11 +46,9 @@ def describe(tests: Discrepancies, kind: int, row: int) -> str:
     cut = tests.worst_cut[row]
     seen, right = 100 * tests.below[row, cut], 100 * expected.below[row, cut]
     values = _against(seen, right, math.sqrt(right * (100 - right) / expected.size[row]))
-    digits = 3 + int(math.log10(abs(centre) / sd + 1))
-    return (
-        f"{name} has the wrong shape: the percentage up to "
-        f"{centre + expected.ruler.cuts[row, cut]:.{digits}g} is {values}"
-    )
+    at = expected.ruler.cuts[row, cut]
+    digits = 3 + int(math.log10(abs(centre + at) / min(sd, abs(expected.sample.high[row] - at) or sd) + 1))
+    return f"{name} has the wrong shape: the percentage up to {centre + at:.{digits}g} is {values}"
 
 
 def describe_tie(tests: Discrepancies, tie: Tie) -> str:
@@ -137,6 +135,14 @@ def coverage(found: Examination, failed: np.ndarray) -> list[Coverage]:
     return lines
 
 
+def _piled(found: Examination) -> np.ndarray:
+    """The rows that have many different values within a hair of their lowest, as under a sparse prior."""
+    expected = found.tests.expected
+    some = expected.sample.kept[:, :2_000]
+    low, hair = expected.sample.low[:, None], expected.ruler.hair[:, None]
+    return found.judged & (((some > low + hair / 1_000) & (some < low + hair)).mean(axis=1) > 0.01)
+
+
 def caveats(found: Examination, covered: list[Coverage], passes: bool) -> list[str]:
     """What was not judged and, in a pass, what the bound does not cover."""
     tests, said, loose = found.tests, [], found.loose & passes
@@ -146,6 +152,11 @@ def caveats(found: Examination, covered: list[Coverage], passes: bool) -> list[s
         said.append(f"Heavy tails leave the SD of {listed(names)} known only to within {widest:.1%}.")
     if names := found.names(loose.any(axis=0) & tests.rare):
         said.append(f"The SD of {listed(names)} rests on events too rare to judge.")
+    if passes and (names := found.names(_piled(found))):
+        said.append(
+            f"{listed(names, 1)} often lie{'s' * (len(names) == 1)} too near an end of the range for "
+            "percentiles to be told apart."
+        )
     if found.labelled.any() and not found.switches:
         said.append("The chains do not switch labels freely, so the labels' frequencies are not judged.")
     if found.order_is_hidden:

@@ -65,20 +65,23 @@ def excuse(found: Examination) -> Obstacle | None:
     """Why a correct sampler could be as far off as the draws are. It may lower the ESS that is credited."""
     tests, rules = found.tests, found.rules
     foreign = rules.order in ("unknown", "claimed")
-    if (
-        foreign
-        and found.sidedness >= LOPSIDED
-        and not found.failed[:, ~found.labelled].any()
-        and not found.wrong_ties
-    ):
-        return Obstacle("labels", "Only the labels are off: most draws keep to one labelling, but not all.")
+    if not found.failed[:, ~found.labelled].any() and not found.wrong_ties:
+        if foreign and found.sidedness >= LOPSIDED:
+            return Obstacle(
+                "labels", "Only the labels are off: most draws keep to one labelling, but not all."
+            )
+        if rules.modes and excuses.hides_modes(tests, of_labels=True):
+            return Obstacle(
+                "unreached",
+                f"Only the labels are off, and without `z` a slow switch of them could hide. {_EITHER}",
+            )
     if found.order_is_hidden or (foreign and excuses.repeats_apart(tests)):
         found.credit(tests.total.draws / excuses.SLOWEST)
         if not found.is_off:
             why = (
                 "Their order is unknown"
                 if found.order_is_hidden
-                else "Values recur far apart, as if shuffled"
+                else "Values recur far apart, as if shuffled or on a grid"
             )
             return Obstacle(
                 "order",

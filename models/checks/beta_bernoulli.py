@@ -39,6 +39,7 @@ def audit_cases(model: "BetaBernoulli") -> list[Case]:
     return [
         Case("four-tosses", coin(6.0, 2.5), Counts.from_tosses("TTHT"), "The prior outweighs the data."),
         Case("two-rows", coin(0.7, 1.6), Counts([[5, 1], [2, 3]]), "Rows must be pooled."),
+        Case("skewed", coin(1.5, 3.0), Counts([[110, 900]]), "Too skewed for a normal approximation."),
         Case("many-tosses", coin(2.0, 5.0), Counts([[310_000, 90_000]]), "Large counts."),
         Case("only-heads", coin(0.3, 0.08), Counts([[3, 0]]), "No tails, under a sparse prior.", True),
         Case("only-tails", coin(0.06, 0.4), Counts([[0, 2], [0, 0]]), "No heads, and an empty row.", True),

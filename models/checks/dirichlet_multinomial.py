@@ -52,6 +52,7 @@ def audit_cases(model: "DirichletMultinomial") -> list[Case]:
     return [
         Case("unused-word", die(2.5), Counts([4, 0, 1]), "The unused word must stay."),
         Case("asymmetric", die((4.0, 0.6, 1.5, 2.5)), rows, "An asymmetric prior, and two rows."),
+        Case("skewed", die(1.5), Counts([110, 700, 200]), "Too skewed for a normal approximation."),
         Case("many-throws", die(0.5), Counts([250_000, 70_000, 80_000]), "Large counts."),
         Case(
             "sparse-prior",

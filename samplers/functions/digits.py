@@ -9,7 +9,7 @@ import numpy as np
 from bentcoin.models import Variable
 
 FEWEST, MOST = 2, 10  # digits: coarser values are taken as they are, and finer ones as exact
-SINGLE = 7  # the significant digits of single precision
+SINGLE, HALF = 7, 3  # the significant digits of single and of half precision
 LOOKED_AT = 20_000
 
 
@@ -39,7 +39,7 @@ def digits_of(values: np.ndarray) -> Digits | None:
     some = values.flat[np.linspace(0, values.size - 1, min(values.size, LOOKED_AT)).astype(np.intp)]
     some = some[np.isfinite(some) & (np.abs(some) > 1e-280)].astype(np.float64)
     with np.errstate(over="ignore"):
-        single = bool((some == some.astype(np.float32)).all())
+        single, half = (bool((some == some.astype(kind)).all()) for kind in (np.float32, np.float16))
 
     def fewest(kind: str) -> int | None:
         def fits(count: int, part: np.ndarray) -> bool:
@@ -49,6 +49,8 @@ def digits_of(values: np.ndarray) -> Digits | None:
         return next((count for count in counts if fits(count, some[:50]) and fits(count, some)), None)
 
     found = Digits(fewest("decimals"), fewest("significant") or (SINGLE if single else None))
+    if half:
+        found = Digits(min(found.decimals or SINGLE, SINGLE), min(found.significant or HALF, HALF))
     return found if some.size and found != Digits() else None
 
 

@@ -67,6 +67,14 @@ def test_a_rare_face_cut_short_does_not_pass(alpha, ceiling):
     assert judged(model, table, {"p": p / p.sum(axis=-1, keepdims=True)}).verdict != "pass"
 
 
+@pytest.mark.parametrize(("guard", "verdict"), [(1e-8, "fail"), (1e-12, "pass")])
+def test_a_guard_against_log_zero_is_seen_down_to_the_stated_limit(guard, verdict):
+    model, table = DirichletMultinomial(0.01), [[6, 4, 0]]
+    p = exact(model, table)["p"] + guard
+    result = judged(model, table, {"p": p / p.sum(axis=-1, keepdims=True)})
+    assert (result.verdict, "too near an end" in result.summary()) == (verdict, verdict == "pass")
+
+
 def test_an_sd_is_off_by_its_own_percentage():
     p = exact(BetaBernoulli(), [[60, 20]])["p"]
     result = judged(BetaBernoulli(), [[60, 20]], {"p": p.mean() + 0.8 * (p - p.mean())})

@@ -123,11 +123,11 @@ def _exact_tally(panel: Panel, ruler: Ruler, draws: int, strides: Strides, rng: 
     return tally(panel, ruler, exact_runs(cast(Exact, panel.model), panel.data, draws, rng), strides)
 
 
-def _ruler(values: np.ndarray, exact: np.ndarray) -> Ruler:
+def _ruler(values: np.ndarray, exact: np.ndarray, rounded: bool) -> Ruler:
     """`exact` is a mean and a variance for each row, and NaN where they are not known."""
     with np.errstate(all="ignore"):
         centre, variance = np.where(np.isnan(exact), [values.mean(axis=1), values.var(axis=1)], exact)
-        return Ruler.of(values, centre, np.sqrt(variance))
+        return Ruler.of(values, centre, np.sqrt(variance), rounded)
 
 
 def _first(draws: Draws, most: int) -> Draws:
@@ -146,7 +146,7 @@ def exact_expectations(
     first = next(exact_runs(model, panel.data, RULER_DRAWS, rng))
     values = panel.scaled(lambda: _first(first, SCALE_DRAWS)).evaluate(first)
     known = np.array([row.exact() if row.exact else (np.nan, np.nan) for row in panel.rows], float).T
-    ruler, tasks = _ruler(values, known), TASKS if mapper else 1
+    ruler, tasks = _ruler(values, known, bool(digits)), TASKS if mapper else 1
     strides = Strides.of(len(values), 1, draws, independent=True)
     each = -((length_of(first) - draws) // tasks)
     calls = [(panel, ruler, each, strides, stream) for stream in rng.spawn(tasks)]
@@ -163,7 +163,7 @@ def expectations_from(panel: Panel, draws: Draws, digits: Mapping[str, Digits] |
     stride = -(-length_of(together) // RULER_DRAWS)
     some = {name: values[::stride] for name, values in together.items()}
     values = panel.scaled(lambda: some).evaluate(some)
-    ruler = _ruler(values, np.full((2, len(values)), np.nan))
+    ruler = _ruler(values, np.full((2, len(values)), np.nan), bool(digits))
     strides = Strides.of(len(values), len(chains), length_of(chains[0]))
     tallies = [tally(panel, ruler, [chain], strides) for chain in chains]
     sample = Tally.joined(tallies)

@@ -14,6 +14,7 @@ from bentcoin.models import Draws
 MOST_KEPT = 40_000  # draws, over all chains, that the rank-based diagnostics see
 MOST_KEPT_NUMBERS = 20_000_000
 BLOCKS = 4_000  # over all chains
+FINEST = 1e-9  # closer values are not told apart, so a guard against log(0) of 1e-10 does no harm
 PART_NUMBERS = 1_000_000
 _TAIL = np.array([0.0001, 0.0003, 0.001, 0.002, 0.005])
 LEVELS = np.concatenate([_TAIL, np.arange(1, 100) / 100, 1 - _TAIL[::-1]])
@@ -33,10 +34,10 @@ class Ruler:
     marks: np.ndarray  # rows × MARKED: the nearest cuts that have draws on both sides
 
     @classmethod
-    def of(cls, values: np.ndarray, centre: np.ndarray, sd: np.ndarray) -> Self:
-        """From rows × posterior draws."""
+    def of(cls, values: np.ndarray, centre: np.ndarray, sd: np.ndarray, rounded: bool) -> Self:
+        """From rows × posterior draws. The hair is wider for values that were `rounded`."""
         ordered, length = np.sort(values - centre[:, None]), values.shape[1]
-        hair = 1e-4 * sd + 1e-12 * (1 + np.abs(centre))
+        hair = np.minimum(1e-4 * sd, np.inf if rounded else FINEST) + 1e-12 * (1 + np.abs(centre))
         cuts = ordered[:, (LEVELS * length).astype(int)] + hair[:, None]
         shares = _below(ordered, cuts) / length
         distance = np.abs(shares[:, None] - MARKED[:, None]) + (shares[:, None] == 1)
