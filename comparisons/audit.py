@@ -177,7 +177,9 @@ def _conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict,
             "points."
         )
         reason += f" {len(edges)} more cases, with extreme priors or sizes, get shorter runs." * bool(edges)
-        reason += " That leaves out what is listed as unchecked." * any(look.caveats for look in looks)
+        reason += " That leaves out what is listed as unchecked." * any(
+            look and look.caveats for _, look in judged
+        )
     elif functions.approximate:
         reason = f"{NONE_IN_REACH}, but `bentcoin check` measures its error on other data."
     else:

@@ -35,6 +35,7 @@ type Cause = Literal[
     "disagreement",
     "split",
     "labels",
+    "drift",
 ]
 """Why a verdict is inconclusive."""
 
@@ -102,8 +103,42 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Curve:
+    """A line that should stay inside a band."""
+
+    title: str
+    x_label: str
+    y_label: str
+    caption: str
+    x: list[float]
+    y: list[float]
+    lower: list[float]
+    upper: list[float]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The `factor` by which the prior really used seems to differ from that given, with an interval.
+
+    `bound` is the largest relative error that could have gone unseen, and `error_of_one` the standard error
+    that one draw would leave. `given` is None unless the prior is one number.
+    """
+
+    name: str
+    given: float | None
+    factor: float
+    low: float
+    high: float
+    bound: float
+    error_of_one: float
+
+
+@dataclass(frozen=True)
 class Judgement:
-    """The verdict on draws. `bound` is the largest error, in SDs, that could have gone unseen."""
+    """The verdict on draws. `bound` is the largest error that could have gone unseen.
+
+    It is in posterior SDs or, where the judge is the conditionals, a share of each prior.
+    """
 
     verdict: Verdict
     reason: str
@@ -128,6 +163,8 @@ class Judgement:
     caveats: list[str] = field(default_factory=list)  # what the bound does not cover
     families: list[Coverage] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    shifts: list[Shift] = field(default_factory=list)  # these two come from judging by conditionals
+    curves: list[Curve] = field(default_factory=list)
 
     @property
     def said(self) -> str:
@@ -176,20 +213,6 @@ class Condition:
     value: float
     allowed: float
     verdict: Verdict
-
-
-@dataclass(frozen=True)
-class Curve:
-    """A line that should stay inside a band."""
-
-    title: str
-    x_label: str
-    y_label: str
-    caption: str
-    x: list[float]
-    y: list[float]
-    lower: list[float]
-    upper: list[float]
 
 
 @dataclass(frozen=True)
@@ -302,7 +325,7 @@ class Check(Judged):
 
     kind: ClassVar[str] = "check"
 
-    judge: Literal["exact", "agreement"]
+    judge: Literal["exact", "conditionals", "agreement"]
     judgement: Judgement
     assumptions: list[str]
 

@@ -1,9 +1,10 @@
 """Is the coin fair, or bent? Bayesian model comparison, for one coin or a bag of them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, logit, xlog1py, xlogy
@@ -15,6 +16,9 @@ from bentcoin.models.core.errors import InputError
 from bentcoin.models.core.priors import Beta, positive, settle
 from bentcoin.models.exact.fair_or_bent import CoinBag
 from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
+
+if TYPE_CHECKING:
+    from bentcoin.models.conditionals.imbalance import Balancer
 
 
 @dataclass(frozen=True)
@@ -138,6 +142,28 @@ class FairOrBent:
             fair = (rng.random((draws, data.shape[0])) < self.probability_fair(data)).astype(np.int8)
         heads, tails = _tosses(data)
         return self._given_indicators(fair, heads, tails, rng)
+
+    def balancer(self, data: Counts, grains: Mapping[str, float]) -> "Balancer":
+        """What measures states against their conditionals."""
+        from bentcoin.models.conditionals.items import CoinBalancer
+        from bentcoin.models.conditionals.parameters import Given, WithParameters
+
+        def given(state: Draws) -> dict[str, Given]:
+            bent, (heads, tails), share = state["fair"] == 0, _tosses(data), self.prior_fair
+            shape, total = self.alpha + heads * bent, self.alpha + self.beta + (heads + tails) * bent
+            found = {"bent_p": Given(state["bent_p"], shape, total)} if "bent_p" in state else {}
+            if "p" in state:
+                found["p"] = Given(state["p"][bent], shape[bent], total[bent])
+            if isinstance(share, Beta) and "prior_fair" in state:
+                numbers = (
+                    state["prior_fair"],
+                    share.alpha + np.sum(~bent),
+                    share.alpha + share.beta + bent.size,
+                )
+                found["prior_fair"] = Given(*map(np.atleast_1d, numbers))
+            return found
+
+        return WithParameters(CoinBalancer(self, data), given, grains)
 
     def _given_indicators(self, fair: np.ndarray, heads: Any, tails: Any, rng: np.random.Generator) -> Draws:
         bent_p = rng.beta(self.alpha + heads * (1 - fair), self.beta + tails * (1 - fair))

@@ -14,6 +14,7 @@ from bentcoin.models.core.topic_model import Concentration, TopicModel, count_pa
 from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
 
 if TYPE_CHECKING:
+    from bentcoin.models.conditionals.imbalance import Balancer
     from bentcoin.models.exact.posterior import Posterior
 
 
@@ -51,6 +52,11 @@ class LDA(TopicModel):
         from bentcoin.models.exact.lda import LDAPosterior
 
         return LDAPosterior(data, alpha, beta)
+
+    def _label_balancer(self, data: Counts) -> "Balancer":
+        from bentcoin.models.conditionals.lda import LDABalancer
+
+        return LDABalancer(self, data)
 
     def to_pymc(self, data: Any) -> PyMCModel:
         """The PyMC declaration, with `z` summed out so that NUTS applies."""

@@ -13,6 +13,7 @@ from bentcoin.models.core.topic_model import Concentration, TopicModel, count_pa
 from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
 
 if TYPE_CHECKING:
+    from bentcoin.models.conditionals.imbalance import Balancer
     from bentcoin.models.exact.posterior import Posterior
 
 
@@ -48,6 +49,11 @@ class Mixture(TopicModel):
         from bentcoin.models.exact.mixture import MixturePosterior
 
         return MixturePosterior(data, alpha, beta)
+
+    def _label_balancer(self, data: Counts) -> "Balancer":
+        from bentcoin.models.conditionals.items import MixtureBalancer
+
+        return MixtureBalancer(self, data)
 
     def to_pymc(self, data: Any) -> PyMCModel:
         """The PyMC declaration, with `z` summed out so that NUTS applies."""

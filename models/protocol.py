@@ -17,6 +17,8 @@ from bentcoin.models.core.priors import Gamma
 if TYPE_CHECKING:
     import pymc as pm
 
+    from bentcoin.models.conditionals.imbalance import Balancer
+
 type Draws = Mapping[str, np.ndarray]
 """Variables by name. The first axis counts draws, unless a docstring says that it is one state."""
 
@@ -186,6 +188,14 @@ class Collapsible(Model, Protocol):
 
     def log_joint(self, data: Counts, draws: Draws) -> np.ndarray:
         """log p(data, the variables in `draws`) for each draw."""
+
+
+@runtime_checkable
+class HasConditionals(Collapsible, Protocol):
+    """Assignments that can be judged at any size, by their conditionals."""
+
+    def balancer(self, data: Counts, grains: Mapping[str, float]) -> "Balancer":
+        """What measures their states. `grains` names the continuous variables given, with their rounding."""
 
 
 @runtime_checkable

@@ -33,6 +33,12 @@ def _slips(model: Exact, data: Counts) -> Iterator[tuple[str, dict[str, Any]]]:
         yield "alpha and beta swapped", {"alpha": priors["beta"], "beta": priors["alpha"]}
     lengths = [v.shape[-1] for v in model.variables(data).values() if v.kind == "simplex"]
     sizes = dict(zip(priors, lengths if len(lengths) == len(priors) else [2] * len(priors), strict=True))
+    if lengths and lengths[-1] == data.shape[1] and priors and not data.word_totals.all():
+        name = list(priors)[-1]
+        yield (
+            "the unused words left out of the vocabulary",
+            {name: np.where(data.word_totals, priors[name], 1e-10)},
+        )
     changes = {
         "taken as the sum over its components": lambda name: priors[name] / sizes[name],
         "summed over its components": lambda name: priors[name] * sizes[name],
@@ -86,9 +92,9 @@ def likely_cause(tests: Discrepancies, judged: np.ndarray) -> str:
     chances = dict.fromkeys(rivals, 1.0)
     for draws in DRAWS:
         chances = {rival: chance for rival in chances if (chance := fit(rival, draws)) > FITS}
-    if not chances or (len(chances) > 1 and fit(model, DRAWS[-1]) > FITS):
+    if not chances or fit(model, DRAWS[-1]) > FITS:
         return "No usual slip in the priors (swapped, summed, reversed or off by one) explains it."
-    best = max(chances, key=chances.__getitem__)
+    best = next(iter(chances))  # the likelier slips come first
     before = describe_model(model).priors
     changed = {name: value for name, value in describe_model(best).priors.items() if value != before[name]}
     shown = (

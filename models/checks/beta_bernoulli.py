@@ -43,5 +43,6 @@ def audit_cases(model: "BetaBernoulli") -> list[Case]:
         Case("many-tosses", coin(2.0, 5.0), Counts([[310_000, 90_000]]), "Large counts."),
         Case("only-heads", coin(0.3, 0.08), Counts([[3, 0]]), "No tails, under a sparse prior.", True),
         Case("only-tails", coin(0.06, 0.4), Counts([[0, 2], [0, 0]]), "No heads, and an empty row.", True),
+        Case("no-tosses", coin(4.0, 1.0), Counts([[0, 0]]), "The posterior is the prior.", True),
         Case("strong-prior", coin(900.0, 1300.0), Counts(rows), "Many rows, under a strong prior.", True),
     ]

@@ -62,5 +62,6 @@ def audit_cases(model: "DirichletMultinomial") -> list[Case]:
             True,
         ),
         Case("many-words", die(tuple(0.4 + np.arange(70) % 9)), wide, "70 words and 40 rows.", True),
+        Case("no-throws", die((3.0, 1.0)), Counts([[0, 0]]), "The posterior is the prior.", True),
         Case("strong-prior", die(400.0), Counts([[90, 10, 0]]), "The prior outweighs the data.", True),
     ]

@@ -1,6 +1,6 @@
 """LDA: what is compared, and the audit's cases."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,6 +67,10 @@ def families(model: "LDA", data: Counts) -> list[Family]:
     def next_words(d: Draws) -> np.ndarray:
         return np.einsum("nck,nkc->nc", d["theta"][:, cells[:, 0]], d["phi"][..., cells[:, 1]])
 
+    def extreme(which: str, pick: np.ufunc) -> Family:
+        name = f"{which} topic weight of document {{}}"
+        return Family(name, data.documents, ("theta",), lambda d: reduce(pick, np.moveaxis(d["theta"], 2, 0)))
+
     def own_theta(d: Draws) -> np.ndarray:
         return of_own_topic(d["theta"], data.token_documents, d["z"])
 
@@ -75,6 +79,7 @@ def families(model: "LDA", data: Counts) -> list[Family]:
 
     return [
         *overlaps("documents", data.documents, "theta", OVERLAP),
+        *(extreme(*pair) for pair in (("smallest", np.minimum), ("largest", np.maximum)) if model.topics > 2),
         Family("P(word {})", cell_names(cells, data), ("theta", "phi"), next_words),
         Family("weight of token {}'s topic in its document", tokens, ("z", "theta"), own_theta, most=FEW),
         Family("probability of token {}'s word in its topic", tokens, ("z", "phi"), own_phi, most=FEW),

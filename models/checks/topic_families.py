@@ -1,6 +1,7 @@
 """The families that LDA and the mixture share, which reach every word, item and topic."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -70,6 +71,12 @@ def shared_families(model: TopicModel, data: Counts, items: str) -> list[Family]
             data.vocabulary,
             ("phi",),
             lambda d: np.einsum("nkw->nw", d["phi"]) / topics,
+        ),
+        Family(
+            "smallest probability of word {} in any topic",
+            data.vocabulary,
+            ("phi",),
+            lambda d: reduce(np.minimum, d["phi"].swapaxes(0, 1)),
         ),
         *overlaps("words", data.vocabulary, "phi", "The sum over topics of the product of their phi."),
         Family(

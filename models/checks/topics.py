@@ -30,6 +30,7 @@ def watched_cells(data: Counts, most: int) -> list[tuple[int, int]]:
 def edge_cases(kind: type, documents: int) -> list[Case]:
     """Priors, words, topics and documents well past those of the audit's main cases."""
     wide, tall = np.zeros((3, 40), int), [[d % 3 // 2, d % 5 // 3] for d in range(documents)]
+    three = Counts([[0, 0, 0], [2, 1, 0], [2, 1, 0], [0, 0, 1]])
     np.add.at(wide, ([0, 0, 0, 1, 1, 2, 2], [1, 33, 33, 1, 39, 17, 39]), 1)
     return [
         Case(
@@ -38,6 +39,9 @@ def edge_cases(kind: type, documents: int) -> list[Case]:
             Counts([[1, 1, 0], [0, 1, 0], [0, 0, 1]]),
             "Priors below 0.1.",
             True,
+        ),
+        Case(
+            "two-vectors", kind(3, (0.4, 2.5, 1.0), (2.0, 0.3, 0.9)), three, "Both priors are vectors.", True
         ),
         Case("many-words", kind(5, 0.6, 0.15), Counts(wide), "Five topics and 40 words.", True),
         Case("many-documents", kind(2, 12.0, 1.5), Counts(tall), "Many documents, and a strong alpha.", True),

@@ -1,6 +1,7 @@
 """What LDA and the mixture share: Dirichlet priors on `theta` and `phi`, and assignments `z`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -16,6 +17,7 @@ from bentcoin.models.exact.quadrature import Quadrature, draw_concentration
 from bentcoin.models.protocol import Draws, PyMCModel, Variable
 
 if TYPE_CHECKING:
+    from bentcoin.models.conditionals.imbalance import Balancer
     from bentcoin.models.exact.posterior import Posterior
 
 type Concentration = float | tuple[float, ...] | Gamma
@@ -56,6 +58,10 @@ class TopicModel(ABC):
     @abstractmethod
     def _topic_weights(self, data: Counts, draws: Draws) -> np.ndarray:
         """As draws × items × topics, the weights of each item's topic given `theta` and `phi`."""
+
+    @abstractmethod
+    def _label_balancer(self, data: Counts) -> "Balancer":
+        """What measures `z` alone."""
 
     @abstractmethod
     def _layout(self, data: Counts) -> tuple[Variable, Variable]:
@@ -160,6 +166,22 @@ class TopicModel(ABC):
         priors = self._aligned(data, state)
         theta, phi = (draw_dirichlet(prior + table, rng) for prior, table in zip(priors, tables, strict=True))
         return {**state, "theta": theta, "phi": phi}
+
+    def balancer(self, data: Counts, grains: Mapping[str, float]) -> "Balancer":
+        """What measures states against their conditionals."""
+        from bentcoin.models.conditionals.imbalance import concentrations
+        from bentcoin.models.conditionals.parameters import Given, WithParameters, of_dirichlet
+
+        def given(state: Draws) -> dict[str, Given]:
+            parts = ("theta", "phi"), self.tables(data, state["z"][None]), concentrations(self, data, state)
+            return {
+                n: of_dirichlet(state[n], table[0], prior)
+                for n, table, prior in zip(*parts, strict=True)
+                if n in grains
+            }
+
+        known = {name: grain for name, grain in grains.items() if name in ("theta", "phi")}
+        return WithParameters(self._label_balancer(data), given, known)
 
     def _draw_priors(self, rng: np.random.Generator, given: Draws) -> dict[str, np.ndarray]:
         unknown = self.unknown_priors.items()

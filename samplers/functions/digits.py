@@ -28,10 +28,14 @@ class Digits:
             values = np.round(values * scale) / scale
         return np.round(values, self.decimals) if self.decimals else values
 
+    @property
+    def grain(self) -> float:
+        """The step between neighbouring small values."""
+        return 10.0**-self.decimals if self.decimals else 0.0
+
     def sum_error(self, terms: int) -> float:
         """How far such rounding, or arithmetic to so many digits, can move the sum of a simplex."""
-        by_decimals = terms * 10.0**-self.decimals / 2 if self.decimals else 0.0
-        return by_decimals + (10.0 ** (1 - self.significant) if self.significant else 0.0)
+        return terms * self.grain / 2 + (10.0 ** (1 - self.significant) if self.significant else 0.0)
 
 
 def digits_of(values: np.ndarray) -> Digits | None:

@@ -75,6 +75,13 @@ def test_a_guard_against_log_zero_is_seen_down_to_the_stated_limit(guard, verdic
     assert (result.verdict, "too near an end" in result.summary()) == (verdict, verdict == "pass")
 
 
+def test_small_topic_weights_pruned_to_zero_fail():
+    model = LDA(5, 0.2, 0.5)
+    theta = exact(model, TINY.data)["theta"]
+    theta[theta < 1e-3] = 0
+    assert judged(model, TINY.data, {"theta": theta / theta.sum(axis=-1, keepdims=True)}).verdict == "fail"
+
+
 def test_an_sd_is_off_by_its_own_percentage():
     p = exact(BetaBernoulli(), [[60, 20]])["p"]
     result = judged(BetaBernoulli(), [[60, 20]], {"p": p.mean() + 0.8 * (p - p.mean())})

@@ -1,0 +1,1 @@
+"""Verdicts at any size: states against their own conditionals. docs/real-size.md gives the reasons."""
