@@ -68,24 +68,27 @@ def _mixture_sweeps(z, table, alpha, beta, sweeps, keep, laziness, switches, rng
     for d in range(z.size):
         sizes[z[d]] += 1
         topic_word[z[d]] += table[d]
+    totals, lengths, beta_sum = topic_word.sum(axis=1), table.sum(axis=1), beta.sum()
     for sweep in range(sweeps):
         for d in range(z.size):
             if laziness and rng.random() < laziness:
                 continue
+            words = np.flatnonzero(table[d])
             for k in range(alpha.size):
                 own = k == z[d] and not no_decrement
-                weights[k] = 1.0 if no_weights else sizes[k] - own + alpha[k]
-                below = topic_word[k].sum() - own * table[d].sum() + beta.sum()
-                for w in range(table.shape[1]):
+                weights[k] = 0.0 if no_weights else np.log(sizes[k] - own + alpha[k])
+                below = totals[k] - own * lengths[d] + beta_sum
+                for w in words:
                     for repeat in range(table[d, w]):
-                        weights[k] *= (
-                            topic_word[k, w] - own * table[d, w] + beta[w] + repeat * (not no_rising)
-                        ) / below
+                        count = topic_word[k, w] - own * table[d, w] + beta[w] + repeat * (not no_rising)
+                        weights[k] += np.log(count / below)
                         below += 1
+            weights[:] = np.exp(weights - weights.max())
             for k, change in ((z[d], -1), (np.int16(_pick(weights, rng.random())), 1)):
                 z[d] = k
                 sizes[k] += change
-                for w in range(table.shape[1]):
+                totals[k] += change * lengths[d]
+                for w in words:
                     topic_word[k, w] += change * table[d, w]
         if sweep >= sweeps - keep:
             trace[sweep - sweeps + keep] = z

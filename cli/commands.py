@@ -141,7 +141,10 @@ def check(
     problem: Problem,
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="ArviZ netCDF, CmdStan CSV, CODA, or CSV from R or pandas."),
+        typer.Argument(
+            metavar="FILE...",
+            help="ArviZ netCDF, CmdStan CSV, CODA, CSV from R or pandas, or MALLET's states.",
+        ),
     ],
     *,
     rename: Annotated[list[str] | None, option("THEIRS=OURS, to rename a variable.", "--map")] = None,
@@ -150,7 +153,7 @@ def check(
     running: Running,
     output: Output,
 ) -> None:
-    """Judge draws that another program wrote. Every prior must be given."""
+    """Judge draws that another program wrote. Every prior must be given, except with MALLET's states."""
     with job(output, "bentcoin-check") as run:
         from bentcoin import comparisons
         from bentcoin.cli import inputs
@@ -161,7 +164,9 @@ def check(
             "labels_from": labels_from,
             "tolerance": tolerance,
         } | run.settings(running)
-        run.finish(comparisons.check(*problem.load(explicit=True), files, **settings))
+        run.finish(
+            comparisons.check(*problem.load(explicit=True, **inputs.priors_of(files)), files, **settings)
+        )
 
 
 @app.command()

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from bentcoin.cli.options import Priors, Problem, Reading
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.formats import read_counts
+from bentcoin.formats.draws.read import distinct_files
+from bentcoin.formats.draws.states import is_mallet_state, mallet_chains, read_mallet_state
 from bentcoin.formats.storage.folder import hides_builtin
 from bentcoin.models import MODELS, Case, Counts, InputError, Model, refuse_unused
 from bentcoin.models.core.naming import build_model, parse_prior, prior_names
@@ -37,6 +40,12 @@ def load_data(name: str, reading: Reading) -> Counts:
     if reading != Reading():
         raise InputError(f"{name} is a built-in case, so the options for reading a file do not apply.")
     return case.data
+
+
+def priors_of(files: list[Path]) -> dict[str, Any]:
+    """The priors that MALLET's states bring, if that is what these files are."""
+    found = distinct_files(files)
+    return read_mallet_state(mallet_chains(found)[0][0]).priors if all(map(is_mallet_state, found)) else {}
 
 
 def several_topics(problem: Problem) -> tuple[Problem, tuple[int, ...] | None]:

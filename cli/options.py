@@ -108,13 +108,12 @@ class Problem:
     priors: Priors
     reading: Reading
 
-    def load(self, explicit: bool = False) -> "tuple[Model, Counts]":
+    def load(self, explicit: bool = False, **defaults: Any) -> "tuple[Model, Counts]":
         """Build the one and read the other."""
         from bentcoin.cli.inputs import load_data, load_model
 
-        return load_model(self.model, self.priors, self.data, explicit=explicit), load_data(
-            self.data, self.reading
-        )
+        model = load_model(self.model, self.priors, self.data, explicit=explicit, **defaults)
+        return model, load_data(self.data, self.reading)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -66,6 +66,11 @@ def for_stored_draws(judgement: Judgement, model: Model) -> str:
         return f"{MENDS[cause]}. If that was done, test the sampler's code with {audit}."
     if cause in MENDS:
         return f"{MENDS[cause]}, and run `bentcoin check` on the new draws."
+    if cause == "drift":
+        return (
+            f"Warm up about five times as long, take at least {max(20, judgement.draws):,} draws per chain, "
+            "and run `bentcoin check` on those."
+        )
     draws = judgement.draws * judgement.longer
     if cause == "disagreement" or not draws * judgement.chains <= (
         1e7 if cause == "nothing" else MOST_STORED
@@ -74,4 +79,5 @@ def for_stored_draws(judgement: Judgement, model: Model) -> str:
     longer = f"about {round_up(draws):,} draws per chain, or thin that much more"
     if cause in ("stuck", "unreached", "split"):
         return f"If it is only slow, take {longer}. To tell a wrong sampler from a slow one, run {audit}."
-    return f"Take {longer}, and run `bentcoin check` on those."
+    instead = f" If that is too many, run {audit}." * (judgement.longer > 100)
+    return f"Take {longer}, and run `bentcoin check` on those.{instead}"

@@ -12,10 +12,11 @@ import numpy as np
 from bentcoin.comparisons.advice import NONE_IN_REACH, file_spec, model_spec
 from bentcoin.comparisons.audits.context import AuditContext
 from bentcoin.comparisons.audits.pool import watched_pool
+from bentcoin.comparisons.audits.real_size import CONDITIONALS
 from bentcoin.comparisons.audits.schedule import EXTENDED, POSTERIOR, SECOND_LOOK, TESTS, AuditSchedule
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
-from bentcoin.comparisons.judging.reference import require_small
+from bentcoin.comparisons.judging.reference import is_small, require_small
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Audit, CaseRecord, Trial, Verdict
 from bentcoin.models import Case, InputError, Model, as_counts
@@ -25,6 +26,8 @@ from bentcoin.models.protocol import (
     Auditable,
     Collapsible,
     Exact,
+    HasConditionals,
+    RealSize,
     Scalable,
     require_posterior,
     unknown_priors,
@@ -77,18 +80,21 @@ def audit(
         Where to run the sampler instead of in fresh processes. Hangs and crashes are then not caught.
     """
     skip = {name.lower() for name in ([skip] if isinstance(skip, str) else skip)}
-    if unknown := skip - set(skippable := [test.option for test in TESTS]):
+    if unknown := skip - set(skippable := dict.fromkeys(test.option for test in TESTS)):
         raise InputError(f"Cannot skip {', '.join(unknown)}. Choose from {', '.join(skippable)}.")
     Rules(tolerance, FALSE_ALARM_RATE)
     seed, model = whole(seed, "seed", 0), _instance(model)
-    cases, large = _cases(model, data, case)
+    cases, large, real = _cases(model, data, case)
     functions = functions_of(model, sampler, step=step, conditional=conditional)
     trials = []
     with watched_pool(executor, jobs, above_zero(timeout, "timeout"), progress) as pool:
         contexts = {each.name: AuditContext(functions, each, pool, seed) for each in cases}
         at_scale = AuditContext(functions, large, pool, seed) if large else None
-        lacking = _lacking(next(filter(None, [*contexts.values(), at_scale])), skip)
-        for trial in AuditSchedule(contexts, at_scale, data is not None, tolerance, skip, notify).trials():
+        at_size = [AuditContext(functions, each, pool, seed) for each in real]
+        lacking = _lacking(next(iter(contexts.values()), None), skip)
+        for trial in AuditSchedule(
+            contexts, at_scale, at_size, data is not None, tolerance, skip, notify
+        ).trials():
             trials.append(trial)
             if trial.verdict == "fail":
                 break
@@ -100,16 +106,17 @@ def audit(
         reason = " ".join(filter(None, (reason, diagnosis, _next_step(last, model, functions, data is None))))
         options = {"seed": seed, "tolerance": tolerance, "case": last.case}
         reproduce = _reproduce(model, sampler, bool(step or conditional), options) if data is None else ""
-    own = None if data is None else cases[0].data
+    own = None if data is None else [*cases, *real][0].data
     return Audit(
         run=provenance(model, own, seed, tolerance=tolerance, case=case, skip=sorted(skip)),
         verdict=verdict,
         reason=reason,
         bound=bound,
         diagnosis=diagnosis,
+        judge="conditionals" if data is not None and real else "exact",
         sampler=functions.name,
         trials=[t if t.decides or t is leading else replace(t, judgement=None) for t in trials],
-        cases=[CaseRecord.of(each) for each in filter(None, [*cases, large])],
+        cases=[*{c.name: CaseRecord.of(c) for c in filter(None, [*cases, large, *real])}.values()],
         unchecked=_unchecked(trials, lacking, contexts.values()),
         reproduce=reproduce,
     )
@@ -129,23 +136,28 @@ def _instance(model: Model | type) -> Model:
     return model(topics=2) if "topics" in prior_names(model) else model()
 
 
-def _cases(model: Model, data: Any, only: str | None) -> tuple[list[Case], Case | None]:
-    """The small cases, and the large one."""
+def _cases(model: Model, data: Any, only: str | None) -> tuple[list[Case], Case | None, list[Case]]:
+    """The small cases, the large one with a known posterior, and those that their conditionals judge."""
     require_posterior(model)
     if data is not None:
         refuse_unused("The audit runs on your data alone", case=only)
-        require_small(model, data := as_counts(data))
-        return [Case("your-data", model, data, "The data and priors that were given.")], None
+        own = Case("your-data", model, data := as_counts(data), "The data and priors that were given.")
+        if not isinstance(model, HasConditionals):
+            require_small(model, data)
+        small = is_small(model, data)
+        local = isinstance(model, HasConditionals) and not (small and has_exact_judge(model, data))
+        return [own] * small, None, [own] * local
     if not isinstance(model, Auditable):
         raise InputError(f"{type(model).__name__} has no audit_cases. Give the audit some data with --data.")
-    cases = list(model.audit_cases())
-    large = model.large_case().case if isinstance(model, Scalable) and not unknown_priors(model) else None
-    names = [each.name for each in filter(None, [*cases, large])]
-    if only is None:
-        return cases, large
-    if only not in names:
+    cases, fixed = list(model.audit_cases()), not unknown_priors(model)
+    large = [model.large_case().case] if isinstance(model, Scalable) and fixed else []
+    real: list[Case] = list(model.real_size_cases()) if isinstance(model, RealSize) and fixed else []
+    if only not in (None, *(names := [each.name for each in (*cases, *large, *real)])):
         raise InputError(f"There is no case {only!r}. Choose from {', '.join(names)}.")
-    return [each for each in cases if each.name == only], large if large and large.name == only else None
+    cases, large, real = (
+        [each for each in kind if only in (None, each.name)] for kind in (cases, large, real)
+    )
+    return cases, next(iter(large), None), real
 
 
 def _conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict, str, float, Trial | None]:
@@ -166,6 +178,9 @@ def _conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict,
             f"The sampler {'fails' if verdict == 'fail' else 'has no verdict from'} the test "
             f"“{leading.test}” on the case {leading.case}. {leading.detail} {leading.remedy}"
         ).strip()
+    elif not looks and (decided := [j for t, j in judged if t.test == CONDITIONALS and j]):
+        verdict, bound = "pass", decided[0].bound
+        reason = f"The sampler passes on these data, judged by the model's conditionals. {decided[0].reason}"
     elif looks:
         verdict, cases = "pass", f"{len(looks)} cases" if len(looks) > 1 else "the one case"
         edges = {t.case for t in held if t.test == SECOND_LOOK} - {
@@ -221,16 +236,20 @@ def _reproduce(model: Model, sampler: SamplerChoice, more: bool, options: dict[s
     return f"audit({what}, {shown if shown != '<lambda>' else 'sampler'}, {'..., ' * more}{keywords})"
 
 
-def _lacking(context: AuditContext, skip: Collection[str]) -> list[str]:
+def _lacking(context: AuditContext | None, skip: Collection[str]) -> list[str]:
     """The tests that will not run, each with the reason."""
     found = [f"{name}, which was skipped on request." for name in sorted(skip)]
+    if context is None:
+        return found
     if not has_exact_judge(context.case.model, context.case.data):
         found.append(f"{POSTERIOR}, for want of exact answers.")
     # A test that the model cannot have is no gap that its user could close.
     tests = [
         t
         for t in TESTS
-        if t.option not in skip and (t.protocol is Exact or isinstance(context.case.model, t.protocol))
+        if t.option not in skip
+        and t.cases != "real"
+        and (t.protocol is Exact or isinstance(context.case.model, t.protocol))
     ]
     return found + [f"{test.title}, for want of {lack}." for test in tests if (lack := test.lack(context))]
 

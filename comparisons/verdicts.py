@@ -340,6 +340,7 @@ class Audit(Judged):
 
     kind: ClassVar[str] = "audit"
 
+    judge: Literal["exact", "conditionals"]
     sampler: str
     trials: list[Trial]
     cases: list[CaseRecord]

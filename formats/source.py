@@ -57,13 +57,13 @@ def check_size(path: Path, size: int, packed: int) -> None:
         raise InputError(f"{path} holds more than {LARGEST_FILE // 2**30} GiB, the limit. Use a part of it.")
 
 
-def read_bytes(path: Path) -> io.BytesIO:
-    """The file's content, decompressed as its name says."""
+def read_bytes(path: Path, packing: str | None = None) -> io.BytesIO:
+    """The file's content, decompressed as its name says, or as the suffix `packing` does."""
     content = io.BytesIO()
     damage = (zlib.error, lzma.LZMAError, BadZipFile, RuntimeError)
     with reading(path, "data", *damage), path.open("rb") as file:
         check_size(path, size := path.stat().st_size, size)
-        decompress = _DECOMPRESSORS.get(path.suffix.lower())
+        decompress = _DECOMPRESSORS.get(path.suffix.lower() if packing is None else packing)
         stream = decompress(file) if decompress else file
         while block := stream.read(_BLOCK):
             content.write(block)

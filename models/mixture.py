@@ -111,3 +111,4 @@ class Mixture(TopicModel):
     families = checks.families
     audit_cases = checks.audit_cases
     large_case = checks.large_case
+    real_size_cases = checks.real_size_cases

@@ -234,6 +234,14 @@ class Scalable(Protocol):
         """Several hundred thousand tokens."""
 
 
+@runtime_checkable
+class RealSize(HasConditionals, Protocol):
+    """Cases as large as real data, which their conditionals judge."""
+
+    def real_size_cases(self) -> Sequence[Case]:
+        """Cases with many topics and words, and with counts that overflow short integers."""
+
+
 def coordinates(variables: Mapping[str, Variable], data: Counts) -> dict[str, Sequence[Any]]:
     """Labels for each axis of the variables: the data's own names where it has them, else 0, 1, ..."""
     sizes = {dim: size for v in variables.values() for dim, size in zip(v.dims, v.shape, strict=True)}

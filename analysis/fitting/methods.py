@@ -1,7 +1,7 @@
 """`fit`: the fastest way to a model's posterior, chosen by what the model can do."""
 
 from concurrent.futures import Executor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -148,6 +148,7 @@ def _algorithm(model: Model, method: str | None, sampler: SamplerChoice | None) 
 def _fit_topics(
     request: FitRequest[TopicModel], sampler: Sampler[Any] | FunctionSampler, checkpoint: PathLike | None
 ) -> Fit:
+    from bentcoin.analysis.fitting.self_check import check_chains
     from bentcoin.analysis.fitting.topic_chains import TopicRun
     from bentcoin.analysis.fitting.topic_summary import summarise
 
@@ -157,6 +158,7 @@ def _fit_topics(
     path = None if checkpoint is None else Path(checkpoint).expanduser()
     chains = finish_with_checkpoints(run, path, name) if path else run.finish()
     request.progress("Summarising", 0, 1)
-    result = summarise(request, chains)
+    checked = check_chains(request, chains)
+    result = replace(summarise(request, chains), conditionals=checked)
     request.progress("Summarising", 1, 1)
     return result

@@ -18,6 +18,7 @@ from bentcoin.analysis.topics.explorer import MEASURES, Explorer, largest
 from bentcoin.analysis.topics.records import LEVEL, NAN, Passage, Topic, WordIndex
 from bentcoin.analysis.topics.stored import read_estimates
 from bentcoin.comparisons.result import Provenance, Result
+from bentcoin.comparisons.verdicts import Judgement
 from bentcoin.formats import load_draws, match_vocabulary, read_results, write_draws, write_table
 from bentcoin.formats.storage.disk import PathLike, reading
 from bentcoin.formats.storage.results import UNLISTED, plain
@@ -51,6 +52,7 @@ class Fit(Result):
     passages: list[Passage] = field(default_factory=list)  # at most 40 documents, typical of the topics
     perplexity: dict[str, float] = field(default_factory=dict)  # per word of the test data, by method
     scores: dict[str, dict[str, Any]] = field(default_factory=dict)  # each method's `Score`, field by field
+    conditionals: Judgement | None = None  # the verdict on a topic model's own chains
     draws: xr.DataTree = field(metadata=UNLISTED)
     model: Model | None = field(metadata=UNLISTED)
     estimates: Estimates | None = field(default=None, metadata=UNLISTED)
@@ -84,6 +86,8 @@ class Fit(Result):
         ]
         more = len(rows) - SUMMARY_LINES
         lines += rows[:SUMMARY_LINES] + [f"  and {more:,} more"] * (more > 0)
+        if self.conditionals is not None:
+            lines.append(f"Check of the chains by their conditionals, {self.conditionals}")
         for method, score in self.scores.items():
             error = f" ± {score['standard_error']:.3g}" if (score["standard_error"] or 0) > 0 else ""
             lines.append(f"Perplexity ({method.replace('_', ' ')}): {score['perplexity']:.4f}{error}")
@@ -216,7 +220,11 @@ def load_fit(folder: PathLike, model: Model | None = None) -> Fit:
         stored = {f.name: results[f.name] for f in dataclasses.fields(Provenance)}
         if model is None and stored["model"]["name"] in MODELS:
             model = build_model(MODELS[stored["model"]["name"]], stored["model"]["priors"])
-        own = [f for f in dataclasses.fields(Fit) if f.metadata != UNLISTED]
+        own = [
+            f
+            for f in dataclasses.fields(Fit)
+            if f.metadata != UNLISTED and (f.name in results or f.default is not None)
+        ]
         fields = {f.name: _restore(f.type, stored if f.name == "run" else results[f.name]) for f in own}
     draws = load_draws(path.with_name("draws.nc"))
     if draws.attrs.get("run") != _run_key(stored):

@@ -72,7 +72,7 @@ class AuditTest:
     title: str
     run: Callable[[AuditContext, float, float], Trial]
     seconds: Callable[[AuditContext], float] | None  # None for a test so quick that it comes first
-    cases: Literal["each", "one", "large"]
+    cases: Literal["each", "one", "large", "real"]
     function: str = "sample"  # which of the sampler's functions it calls
     protocol: type = Bayesian  # what the model must be able to do
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bentcoin.comparisons.advice import MENDS, NONE_IN_REACH, with_options
-from bentcoin.comparisons.audits import calibration, conditional, posterior, scale, stepping
+from bentcoin.comparisons.audits import calibration, conditional, posterior, real_size, scale, stepping
 from bentcoin.comparisons.audits.context import AuditContext, AuditTest
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
@@ -19,12 +19,13 @@ from bentcoin.models import Case
 from bentcoin.samplers.functions.digits import digits_by_name
 from bentcoin.samplers.functions.users import FunctionSampler, Unsupported
 
-TESTS = (conditional.TEST, *stepping.STEP_TESTS, calibration.TEST, scale.TEST)
+TESTS = (conditional.TEST, *stepping.STEP_TESTS, calibration.TEST, scale.TEST, *real_size.TESTS)
 FIRST_LOOK, SECOND_LOOK, POSTERIOR = "posterior, first look", "posterior, second look", "posterior"
 EXTENDED = "posterior, extended"
 EARLY_TOLERANCE, SECOND_TOLERANCE = 0.1, 0.05  # how the early looks are judged, and how long the second is
 SHARE = FALSE_ALARM_RATE / (5 + sum(test.seconds is not None for test in TESTS))  # four looks, and the calls
 LONG_SECONDS = 120
+PRIORS_TOLERANCE = 5  # times the tolerance: the share by which a prior may be off on a real corpus
 QUICK = 10  # draws per effective draw
 
 
@@ -57,6 +58,7 @@ class AuditSchedule:
 
     contexts: dict[str, AuditContext]  # of the small cases, by name; each is replaced as more is learned
     large: AuditContext | None
+    real: list[AuditContext]  # of the cases at real size
     own_data: bool
     tolerance: float
     skip: Collection[str]
@@ -66,7 +68,9 @@ class AuditSchedule:
         self._causes: dict[str, Cause] = {}  # of the latest look at each case
         self._called: set[str] = set()
         self._share = SHARE / max(1, len(self.contexts))
-        self._latest = next(filter(None, [*self.contexts.values(), self.large]))  # the best informed
+        self._latest = next(
+            filter(None, [*self.contexts.values(), self.large, *self.real])
+        )  # the best informed
 
     def trials(self) -> Iterator[Trial]:
         """Run the tests lazily, cheapest first, so that the caller can stop at a failure."""
@@ -88,6 +92,24 @@ class AuditSchedule:
             yield from run()
         for name in main:
             yield from self._last_look(name)
+        for context in self.real if self.own_data else ():
+            yield self._own_corpus(replace(self._latest, case=context.case))
+
+    def _own_corpus(self, context: AuditContext) -> Trial:
+        tolerance = min(0.5, PRIORS_TOLERANCE * self.tolerance)
+        trial = _attempt(
+            real_size.CONDITIONALS, context, partial(real_size.on_own_data, context, tolerance, SHARE)
+        )
+        if trial.verdict != "inconclusive" or trial.judgement is None:
+            return trial
+        if trial.judgement.cause == "short" and (looser := 2 * trial.judgement.bound) < 0.5:
+            return replace(trial, remedy=with_options({"tolerance": f"{looser / PRIORS_TOLERANCE:.2g}"}))
+        mend = {
+            "twins": "Take all randomness from `rng`",
+            "nothing": f"{NONE_IN_REACH} on these data. Use others",
+        }
+        remedy = mend.get(trial.judgement.cause, "Warm up and thin more inside `sample`")
+        return replace(trial, remedy=f"{remedy}, and run `bentcoin audit` again.")
 
     def _introduce(self) -> Iterator[Trial]:
         """Call the sampler on each case, drop those that it does not support, and run the instant tests."""
@@ -196,12 +218,13 @@ class AuditSchedule:
         cases = {
             "each": small,
             "one": small[:2][-1:],
+            "real": [replace(self._latest, case=each.case) for each in self.real if not self.own_data],
             "large": [replace(self._latest, case=self.large.case)] if self.large else [],
         }
         for test in TESTS:
             for context in cases[test.cases]:
                 if test.seconds and test.option not in self.skip and not test.lack(context):
-                    seconds, level = 0.0, self._share if test.cases == "each" else SHARE
+                    seconds, level = 0.0, SHARE / len(cases[test.cases])
                     with suppress(Unsupported):  # the test itself will meet this too, and report it
                         seconds = test.seconds(context)
                     yield seconds, test.option, partial(self._test, test, context, level, seconds)

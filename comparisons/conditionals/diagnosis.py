@@ -16,8 +16,9 @@ def symbol(name: str) -> str:
 
 
 def _scores(pooled: Pooled) -> np.ndarray:
+    """In standard errors by theory alone, which compare fairly between probes."""
     with np.errstate(all="ignore"):
-        return np.nan_to_num(pooled.excess / pooled.error, posinf=0, neginf=0)
+        return np.nan_to_num(pooled.excess / np.sqrt(pooled.variance / pooled.size), posinf=0, neginf=0)
 
 
 def _log_ratios(pooled: Pooled) -> np.ndarray:
@@ -40,7 +41,8 @@ def worst(pooled: Pooled, failed: np.ndarray) -> str:
     probe = pooled.probes[index := _largest(scores, failed)]
     name = f"the weight of {probe.name}" if probe.kind == "prior" else probe.name
     return (
-        f"The test of {name} is off by {scores[index]:+.1f} standard errors, and {failed.sum():,} of "
+        f"The test of {name} is off by {pooled.excess[index] / pooled.error[index]:+.1f} standard "
+        f"errors, and {failed.sum():,} of "
         f"{np.count_nonzero(pooled.variance > 1e-9):,} tests are off by more than chance."
     )
 
@@ -139,7 +141,7 @@ def _as_if(pooled: Pooled, failed: np.ndarray, shifts: list[Shift]) -> str:
         ending = f", not {shift.given:g}" if shift.given else " times what was given"
         return f"{symbol(shift.name)} were {value} ({low} to {high}){ending}"
 
-    stale = _of(pooled, "count").any() and shifts[1].factor > max(1.1, shifts[0].factor)
+    stale = bool(_of(pooled, "count").any()) and shifts[1].factor > max(1.1, shifts[0].factor)
     hint = "; stale word counts, as from parallel workers, look like that too" * stale
     return f"It behaves as if {', and as if '.join(map(as_if, wrong))}{hint}."
 

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -12,53 +13,67 @@ from bentcoin.models.conditionals.imbalance import CHANGE, EXPECTED, MOVED, OBSE
 from bentcoin.models.protocol import HasConditionals
 from bentcoin.samplers.functions.digits import Digits
 
-MOST_KEPT = 2_000  # of a chain's imbalances: past that, neighbours are averaged
-LONG = 100  # draws, from which ArviZ can measure their autocorrelation
+MOST_BLOCKS = 256  # of a chain's imbalances: past that, neighbours are added up
+MOST_MARKS = 2_000
+LONG = 100  # blocks, from which ArviZ can measure their autocorrelation
+MANY_MOVES = 30  # in a sweep: with fewer, a state may well recur, and is then evidence like any other
 
 
 @dataclass(frozen=True)
 class Track:
-    """One chain. A state that is a copy of the one before counts in `repeats`, and nowhere else."""
+    """One chain. A state that is a copy of an earlier one counts in `repeats`, and nowhere else."""
 
     probes: Sequence[Probe]
+    blocks: (
+        np.ndarray
+    )  # the sums of `Imbalance.sums` over runs of `block` draws, of which the last may be short
+    block: int
     draws: int
+    steps: int  # the draws that follow another
     repeats: int
-    sums: np.ndarray  # over its draws
-    information: np.ndarray
+    information: np.ndarray  # these two are means over the draws
     moves: float
-    excess: np.ndarray  # blocks of draws × probes
     marks: frozenset[bytes]  # of its first states, whatever their labels
+
+    @property
+    def excess(self) -> np.ndarray:
+        """Observed less expected, per draw, in each whole block."""
+        whole = self.blocks[: self.draws // self.block]
+        return (whole[:, OBSERVED] - whole[:, EXPECTED]) / self.block
+
+    def later_half(self) -> "Track":
+        """The same without its first half."""
+        if not (dropped := len(self.blocks) // 2):
+            return self
+        draws = self.draws - dropped * self.block
+        return replace(self, blocks=self.blocks[dropped:], draws=draws, steps=draws)
 
 
 def track(
     model: HasConditionals, data: Counts, states: Iterable[Draws], digits: Mapping[str, Digits]
 ) -> Track:
     """Measure one chain's states, holding only the last of them."""
-    balancer, marks, last, total, repeats = None, set(), b"", [], 0
-    excess, block, draws = [], 1, 0
-    for state in states:
-        if balancer is None:
-            variables = model.variables(data)
-            given = [name for name in state if name in variables and not variables[name].discrete]
-            balancer = model.balancer(data, {n: digits[n].grain if n in digits else 0.0 for n in given})
+    first, variables = next(states := iter(states)), model.variables(data)
+    given = [name for name in first if name in variables and not variables[name].discrete]
+    balancer = model.balancer(data, {name: digits[name].grain if name in digits else 0.0 for name in given})
+    marks: set[bytes] = set()
+    blocks: list[np.ndarray] = []
+    block, draws, repeats, moves, information = 1, 0, 0, 0.0, np.zeros(())
+    for state in chain([first], states):
         found = balancer.measure(state, follows=draws > 0)
-        mark = _mark(state[model.assignments])
-        # Among few items a state may well recur, and then it is evidence like any other.
-        if found.moves > 30 and (mark == last or mark in marks):
-            repeats += 1
-            continue
-        if len(marks) < MOST_KEPT and found.moves > 30:
-            marks.add(mark)
-        total = [a + b for a, b in zip(total, found, strict=True)] if draws else list(found)
-        if draws % block == 0:
-            excess.append(np.zeros(len(balancer.probes)))
-        excess[-1] += found.sums[OBSERVED] - found.sums[EXPECTED]
-        draws, last = draws + 1, mark
-        if draws == block * MOST_KEPT:
-            excess, block = list(np.add(excess[::2], excess[1::2])), 2 * block
-    assert balancer is not None
-    blocks = np.array(excess[: draws // block]) / block
-    return Track(balancer.probes, draws, repeats, *total, blocks, frozenset(marks))
+        if found.moves > MANY_MOVES:
+            if (mark := _mark(state[model.assignments])) in marks:
+                repeats += 1
+                continue
+            marks |= {mark} if len(marks) < MOST_MARKS else set()
+        blocks.append(found.sums + (blocks.pop() if draws % block else 0))
+        draws, moves, information = draws + 1, moves + found.moves, information + found.information
+        if draws == block * MOST_BLOCKS:
+            blocks, block = list(np.add(blocks[::2], blocks[1::2])), 2 * block
+    means = information / draws, moves / draws
+    return Track(
+        balancer.probes, np.array(blocks), block, draws, draws - 1, repeats, *means, frozenset(marks)
+    )
 
 
 def _mark(labels: np.ndarray) -> bytes:
@@ -81,14 +96,14 @@ class Pooled:
     def __init__(self, tracks: Sequence[Track]) -> None:
         self.probes, self.chains = tracks[0].probes, len(tracks)
         self.draws = draws = sum(each.draws for each in tracks)
-        self.steps = steps = draws - len(tracks)
-        sums = np.sum([each.sums for each in tracks], axis=0)
+        self.steps = steps = sum(each.steps for each in tracks)
+        sums = np.sum([each.blocks.sum(axis=0) for each in tracks], axis=0)
         self.observed, self.expected, self.variance = sums[[OBSERVED, EXPECTED, VARIANCE]] / draws
         self.excess = self.observed - self.expected
-        self.information = np.sum([each.information for each in tracks], axis=0) / draws
-        self.moves = sum(each.moves for each in tracks) / draws
+        self.information = np.mean([each.information for each in tracks], axis=0)
+        self.moves = float(np.mean([each.moves for each in tracks]))
         self.sweeps = np.clip(np.nan_to_num(sums[MOVED] / (sums[ROOM] * steps / draws)), 0, 1)
-        self.size = len(tracks) + steps / np.maximum(2 / self.sweeps - 3, 1)
+        self.size = len(tracks) + (draws - len(tracks)) / np.maximum(2 / self.sweeps - 3, 1)
         self.drift = -sums[CHANGE] / max(steps, 1) / np.maximum(self.sweeps, 1e-3)
         self.scatter, self.freedom = _scatter([each.excess for each in tracks])
 
@@ -102,13 +117,13 @@ class Pooled:
 def _scatter(series: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     values, shortest = np.concatenate(series), min(map(len, series))
     if len(values) < 3:
-        return np.full((2, values.shape[1]), np.nan)  # type: ignore[return-value]
+        return np.full(values.shape[1], np.nan), np.full(values.shape[1], np.nan)
     centre, variance = values.mean(axis=0), values.var(axis=0, ddof=1)
     lagged = sum(((each[1:] - centre) * (each[:-1] - centre)).sum(axis=0) for each in series)
     correlation = np.clip(np.nan_to_num(lagged / variance / len(values)), 0, 0.99)
     size = len(values) * (1 - correlation) / (1 + correlation)
     if shortest >= LONG:
         chains = np.array([each[:shortest] for each in series])
-        size = np.fmin(size, [ess_of_mean(chains[..., probe]) for probe in range(values.shape[1])])
+        size = np.fmin(size, ess_of_mean(np.moveaxis(chains, 2, 0)))
     size = np.maximum(size, 2)
     return variance / size, size - 1

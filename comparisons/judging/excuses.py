@@ -71,7 +71,8 @@ def unreached_share(
             edge = _seldom_reached(*(sign * each[row] for each in both))
             for mask, each in zip(inside, both, strict=True):
                 mask &= sign * each[row] > edge
-            if (missed := int(np.sum(sign * both[1][row] <= edge))) > largest:
+            missed = int(np.sum(sign * both[1][row] <= edge))
+            if (missed := min(missed, 1) if expected.panel.rows[row].combined else missed) > largest:
                 largest, where = (
                     missed,
                     f"“{expected.panel.rows[row].name}” is {'low' if sign > 0 else 'high'}",

@@ -47,6 +47,10 @@ def describe(tests: Discrepancies, kind: int, row: int) -> str:
     seen, right = 100 * tests.below[row, cut], 100 * expected.below[row, cut]
     values = _against(seen, right, math.sqrt(right * (100 - right) / expected.size[row]))
     at = expected.ruler.cuts[row, cut]
+    if (
+        np.abs(expected.sample.kept[row, :100] - at + expected.ruler.hair[row]) < 1e-15
+    ).sum() > 2:  # a value that recurs
+        at -= expected.ruler.hair[row]
     digits = 3 + int(math.log10(abs(centre + at) / min(sd, abs(expected.sample.high[row] - at) or sd) + 1))
     return f"{name} has the wrong shape: the percentage up to {centre + at:.{digits}g} is {values}"
 
@@ -54,7 +58,17 @@ def describe(tests: Discrepancies, kind: int, row: int) -> str:
 def describe_tie(tests: Discrepancies, tie: Tie) -> str:
     """Which two rows depend on each other wrongly."""
     first, second = (tests.expected.panel.rows[row].name for row in tie.rows)
-    what = "a correlation of their squared scores" if tie.squared else "the correlation of their scores"
+    if tie.kind == "combination":
+        return (
+            f"A weighted sum of many quantities, among them “{first}” and “{second}”, is too "
+            f"{'wide' if tie.seen > tie.right else 'narrow'} by "
+            f"{abs(math.sqrt(tie.seen / tie.right) - 1):.0%}"
+        )
+    what = (
+        "a correlation of their squared scores"
+        if tie.kind == "squares"
+        else "the correlation of their scores"
+    )
     values = _against(tie.seen, tie.right, math.sqrt(tie.variance / tie.others))
     return f"“{first}” and “{second}” depend on each other wrongly: {what} is {values}"
 

@@ -53,7 +53,7 @@ def _unhealthy(found: Examination) -> Obstacle | None:
         f"“{found.rows[sick[0]].name}” has {found.complaint(sick[0])}.",
     )
     alone = [ess_of_mean(chain[None]) for chain in values]
-    if np.min(alone) > LEAST_ESS and np.sum(alone) > 10 * ess_of_mean(values):
+    if np.min(alone) > LEAST_ESS / 2 and np.sum(alone) > 10 * ess_of_mean(values):
         return Obstacle("split", f"Each chain is steady, but they disagree: {said} {_EITHER}")
     return Obstacle(
         "unhealthy",

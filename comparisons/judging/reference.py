@@ -25,11 +25,19 @@ MOST_UNKNOWNS = 15_000
 MOST_CELLS = 100_000
 
 
+def _excess(model: Model, data: Counts) -> str:
+    size, cells = state_size(model, data), data.shape[0] * data.shape[1] * isinstance(model, Topics)
+    return f"{size:,} unknowns" if size > MOST_UNKNOWNS else f"{cells:,} cells" if cells > MOST_CELLS else ""
+
+
+def is_small(model: Model, data: Counts) -> bool:
+    """Whether whole posteriors can be compared."""
+    return not _excess(model, data)
+
+
 def require_small(model: Model, data: Counts) -> None:
     """Refuse data on which a comparison would take hours."""
-    size, cells = state_size(model, data), data.shape[0] * data.shape[1] * isinstance(model, Topics)
-    if size > MOST_UNKNOWNS or cells > MOST_CELLS:
-        found = f"{size:,} unknowns" if size > MOST_UNKNOWNS else f"{cells:,} cells"
+    if found := _excess(model, data):
         raise InputError(
             f"Too large to compare: {found}, and the limits are {MOST_UNKNOWNS:,} unknowns and "
             f"{MOST_CELLS:,} cells. Use fit for these data, audit to test a sampler, or a part of the corpus."

@@ -17,6 +17,7 @@ from bentcoin.formats.corpora.vocabulary import (
     relabel,
     sibling_vocabulary,
 )
+from bentcoin.formats.draws.states import is_mallet_state, read_mallet_state
 from bentcoin.formats.programs.read import parse_program_data
 from bentcoin.formats.source import first_lines, read_text, shown, suffix_of
 from bentcoin.formats.storage.disk import PathLike
@@ -121,6 +122,8 @@ def _read_path(
         if format not in (None, "text", "tokens") or column is not None:
             raise InputError(f"{path} is a folder, which is read as one text per file. Give a single file.")
         return text.read_folder(path, _splitter(format))
+    if format in (None, "mallet") and column is None and is_mallet_state(path):
+        return read_mallet_state(path).counts()
     if format == "tokens" and column is not None:
         format = None  # it says only how the column's text is split
     suffix = suffix_of(path).removeprefix(".")

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from bentcoin.formats.draws import coda
 from bentcoin.formats.draws.columns import read_draws_csv
+from bentcoin.formats.draws.states import is_mallet_state
 from bentcoin.formats.draws.stored import StoredDraws, join_chains
 from bentcoin.formats.source import read_text, some, suffix_of
 from bentcoin.formats.storage.disk import PathLike, reading
 from bentcoin.formats.storage.netcdf import load_draws
 from bentcoin.models import InputError
 
-_NETCDF = (".nc", ".nc4", ".netcdf", ".cdf", ".h5", ".hdf5")
+NETCDF = (".nc", ".nc4", ".netcdf", ".cdf", ".h5", ".hdf5")
 
 
 def read_draws(paths: PathLike | Iterable[PathLike]) -> StoredDraws:
@@ -32,12 +33,10 @@ def read_draws(paths: PathLike | Iterable[PathLike]) -> StoredDraws:
     ...     read_draws(folder).variables["p"].shape
     (2, 1, 2)
     """
-    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    if not given:
-        raise InputError("No file of draws was given.")
+    given = as_paths(paths)
     parts, indexes, chains = {}, [], []
-    for path in _distinct_files(given):
-        if suffix_of(path) in _NETCDF:
+    for path in distinct_files(given):
+        if suffix_of(path) in NETCDF:
             parts[str(path)] = StoredDraws.from_datatree(load_draws(path))
         elif coda.is_index(text := read_text(path)):
             indexes.append(path)
@@ -52,7 +51,16 @@ def read_draws(paths: PathLike | Iterable[PathLike]) -> StoredDraws:
     return draws
 
 
-def _distinct_files(given: list[Path]) -> list[Path]:
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    """One path or several, as a list that is not empty."""
+    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if not given:
+        raise InputError("No file of draws was given.")
+    return given
+
+
+def distinct_files(given: list[Path]) -> list[Path]:
+    """The files, and those of the run in each folder."""
     files: dict[Path, Path] = {}
     for path in given:
         with reading(path, "draws"):
@@ -71,13 +79,14 @@ def _files_in(folder: Path) -> list[Path]:
         return [folder / "draws.nc"]
     files = [path for path in coda.listing(folder) if not path.name.startswith(".")]
     indexes = coda.indexes_in(folder)
-    runs = [[path] for path in files if suffix_of(path) in _NETCDF]
+    runs = [[path] for path in files if suffix_of(path) in NETCDF]
     runs += [[path] for path in indexes if suffix_of(path) == ".txt"]
     runs.append([path for path in indexes if suffix_of(path) == ".ind"])
     runs.append([path for path in files if suffix_of(path) in (".csv", ".tsv")])
+    runs.append([path for path in files if is_mallet_state(path)])
     runs = [run for run in runs if run]
     if not runs:
-        raise InputError(f"{folder} holds no netCDF, CSV or CODA files.")
+        raise InputError(f"{folder} holds no netCDF, CSV, CODA or MALLET state files.")
     if len(runs) > 1:
         raise InputError(
             f"{folder} may hold several runs: {some([run[0].name for run in runs])}. Name the files."

@@ -1,6 +1,8 @@
 """`draws.nc`: an ArviZ DataTree as netCDF."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,17 +37,27 @@ def write_draws(path: PathLike, tree: "DataTree") -> None:
 
 def load_draws(path: PathLike) -> "DataTree":
     """Load a netCDF file of draws, ours or another program's, into memory, and close it."""
+    with open_draws(path) as tree:
+        within_limit("bytes of memory", tree.nbytes, str(path), "Thin the draws.")
+        return tree.load()
+
+
+@contextmanager
+def open_draws(path: PathLike) -> Iterator["DataTree"]:
+    """The same file, of which only what is used is read."""
     import h5py
     import xarray
 
     with reading(path, "netCDF", KeyError, RuntimeError, TypeError):
         with h5py.File(path, "r") as file:
             check_version(plain(np.squeeze(file.attrs.get("format_version", FORMAT_VERSION))), path)
-            sizes: list[int] = []
-            file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
-        within_limit("bytes of memory", sum(sizes), str(path), "Thin the draws.")
-        with xarray.open_datatree(Path(path), engine="h5netcdf", decode_times=False) as tree:
-            return tree.load()
+            axes: list[int] = []  # xarray reads these at once
+            file.visititems(
+                lambda _, item: axes.append(item.nbytes if getattr(item, "is_scale", False) else 0)
+            )
+        within_limit("bytes of memory", sum(axes), str(path), "Thin the draws.")
+        with xarray.open_datatree(Path(path), engine="h5netcdf", decode_times=False, cache=False) as tree:
+            yield tree
 
 
 def _attribute(value: Any) -> Any:

@@ -13,7 +13,7 @@ from bentcoin.models.checks.topic_families import (
     overlaps,
     shared_families,
 )
-from bentcoin.models.checks.topics import batch, edge_cases, shared_quantities, watched_cells
+from bentcoin.models.checks.topics import batch, edge_cases, shared_quantities, simulated_case, watched_cells
 from bentcoin.models.checks.watched_indices import pairs, spread
 from bentcoin.models.core.counts import Counts
 from bentcoin.models.core.distributions import beta_binomial_moments, beta_moments
@@ -122,3 +122,24 @@ def large_case(model: "LDA") -> LargeCase:
     data = Counts(np.full((documents, 1), length))
     description = "16,384 documents, each 16 copies of one word."
     return LargeCase(Case("one-word", type(model)(2, 1.0, 1.0), data, description), each)
+
+
+def real_size_cases(model: "LDA") -> list[Case]:
+    """With two topics, one of them must hold half of the longest document and of the commonest word."""
+    lda, others = type(model), [[150 + 97 * d % 600, 61 * d % 400, 37 * d % 300, d % 50] for d in range(40)]
+    huge = Counts([[135_000, 4_000, 2_000, 1_000], *others])
+    return [
+        simulated_case(
+            "many-topics",
+            lda(50, 0.1, 0.05),
+            [120] * 250 + [1_500] * 10,
+            2_000,
+            "50 topics, 2,000 words and 45,000 tokens.",
+        ),
+        simulated_case(
+            "200-topics", lda(200, 0.05, 0.05), [80] * 200, 1_000, "As many topics as sparse kernels are for."
+        ),
+        Case(
+            "large-counts", lda(2, 0.8, 0.5), huge, "Counts past 255 and 65,535, in documents and in words."
+        ),
+    ]

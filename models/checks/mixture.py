@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bentcoin.models.checks.topic_families import cell_names, covering_cells, of_own_topic, shared_families
-from bentcoin.models.checks.topics import batch, edge_cases, shared_quantities, watched_cells
+from bentcoin.models.checks.topics import batch, edge_cases, shared_quantities, simulated_case, watched_cells
 from bentcoin.models.checks.watched_indices import frequent_and_rare
 from bentcoin.models.core.counts import Counts
 from bentcoin.models.protocol import Case, Draws, Family, LargeCase, Quantity
@@ -83,3 +83,19 @@ def large_case(model: "Mixture") -> LargeCase:
     data = Counts(np.full((150_000, 1), 2))
     case = Case("one-word", type(model)(2, 1000.0, 1.0), data, "150,000 equal documents.")
     return LargeCase(case, [Quantity("a document is in topic 1", ("z",), lambda d: d["z"] == 0)])
+
+
+def real_size_cases(model: "Mixture") -> list[Case]:
+    """Most documents are short, since only those are in any doubt."""
+    mixture, lengths = type(model), [5] * 1_000 + [700] * 12
+    pairs = Counts(np.tile([[2, 0, 0]] * 5 + [[1, 1, 0], [0, 1, 1], [1, 0, 1]], (17_000, 1)))
+    return [
+        simulated_case(
+            "many-topics",
+            mixture(50, 1.0, 0.05),
+            lengths,
+            2_000,
+            "50 topics, 2,000 words, and some long documents.",
+        ),
+        Case("large-counts", mixture(2, 2.0, 0.5), pairs, "Counts past 65,535, of documents and of words."),
+    ]

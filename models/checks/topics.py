@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bentcoin.models.checks.watched_indices import frequent_and_rare, pairs, spread
 from bentcoin.models.core.counts import Counts
@@ -46,6 +47,14 @@ def edge_cases(kind: type, documents: int) -> list[Case]:
         Case("many-words", kind(5, 0.6, 0.15), Counts(wide), "Five topics and 40 words.", True),
         Case("many-documents", kind(2, 12.0, 1.5), Counts(tall), "Many documents, and a strong alpha.", True),
     ]
+
+
+def simulated_case(name: str, model: Any, lengths: list[int], words: int, description: str) -> Case:
+    """A corpus drawn from the model itself, and always the same one."""
+    like = Counts(
+        sparse.coo_array((lengths, (range(len(lengths)), [0] * len(lengths))), (len(lengths), words))
+    )
+    return Case(name, model, model.simulate(like, np.random.default_rng(0))[0], description)
 
 
 def shared_quantities(model: TopicModel, data: Counts, items: str) -> list[Quantity]:

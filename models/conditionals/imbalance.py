@@ -46,7 +46,9 @@ class Imbalance(NamedTuple):
 class Balancer(Protocol):
     """Measures a chain's states in turn. The priors' probes come first."""
 
-    probes: Sequence[Probe]
+    @property
+    def probes(self) -> Sequence[Probe]:
+        """The features that it sums."""
 
     def measure(self, state: Draws, follows: bool) -> Imbalance:
         """Of one state, which may hold its own priors. If it `follows` the last one, the two are compared."""
@@ -84,7 +86,9 @@ def summed(sums: np.ndarray, groups: Sequence[tuple[str, np.ndarray]]) -> np.nda
 def concentrations(model: TopicModel, data: Counts, state: Draws) -> tuple[np.ndarray, np.ndarray]:
     """Alpha per topic and beta per word: the state's own where it has them, and otherwise the model's."""
     sizes = {"alpha": model.topics, "beta": data.shape[1]}
-    given = model.concentrations(data, {name: np.mean(state[name]) for name in sizes if name in state})
+    given = model.concentrations(
+        data, {name: np.asarray(np.mean(state[name])) for name in sizes if name in state}
+    )
     alpha, beta = (
         np.full(sizes[name], state.get(name, own), float) for name, own in zip(sizes, given, strict=True)
     )

@@ -32,7 +32,8 @@ class ItemBalancer(ABC):
         self, name: str, terms: list[Probe], labels: list[str], groups: list[tuple[str, Array]]
     ) -> None:
         self._name, self._groups, self._labels = name, groups, len(labels)
-        self._priors, self._before = sum(term.kind == "prior" for term in terms), (np.empty(0), np.empty(0))
+        self._priors = sum(term.kind == "prior" for term in terms)
+        self._before: tuple[Array, ...] = ()
         edges = np.r_[0, CHANCES, 1]
         self.probes = [
             *terms,

@@ -157,7 +157,8 @@ class LDABalancer:
     """Probes the priors, the size of each count, each topic, and documents and words by size and place."""
 
     def __init__(self, model: TopicModel, data: Counts) -> None:
-        self._model, self._data, self._before = model, data, [np.empty(0)] * 2
+        self._model, self._data = model, data
+        self._before: tuple[Array, ...] = ()
         sizes, self._blocks = (data.lengths, data.word_totals), imbalance.topic_blocks(model.topics)
         self._groups = [
             imbalance.row_groups(s, rows, "tokens")
@@ -197,7 +198,7 @@ class LDABalancer:
             _count(z, rows, table)
         cells = data.counts.indptr.astype(np.int64), data.counts.indices.astype(np.int64), data.counts.data
         information = _flows(z, cells, counts, (alpha, beta), flows)
-        before, self._before = self._before if follows else counts, list(counts)
+        before, self._before = self._before if follows else counts, counts
 
         priors, parts, sizes = [], [], []
         for side, prior in enumerate((alpha[None], beta[:, None])):

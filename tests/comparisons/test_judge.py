@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
-from scipy import stats
+from arviz_stats.base import array_stats
+from scipy import signal, stats
 
 from bentcoin.comparisons import builtin_cases, check, compare
 from bentcoin.comparisons.engines.pymc import last_stages
+from bentcoin.comparisons.judging.measures.diagnostics import ess_of_mean
 from bentcoin.comparisons.judging.measures.discrepancy import tail_probability
 from bentcoin.formats import StoredDraws, results_text
 from bentcoin.models import LDA, BetaBernoulli, Counts, DirichletMultinomial, FairOrBent
@@ -132,6 +134,17 @@ def test_the_tail_bound_is_never_below_the_binomial_tail(chance, surplus):
     seen = int(4000 * chance) + surplus
     bound = tail_probability(seen / 4000 - chance, chance * (1 - chance), 1 - chance, 4000)
     assert stats.binom.sf(seen - 1, 4000, chance) <= bound <= 1
+
+
+@pytest.mark.parametrize("shape", [(1, 4001), (4, 1000)])
+def test_the_ess_of_many_series_at_once_is_arvizs(shape):
+    noise = np.random.default_rng(0).normal(size=(4, *shape))
+    series = np.array(
+        [signal.lfilter([1], [1, -rho], each) for rho, each in zip((0, 0.5, 0.9, 0.98), noise, strict=True)]
+    )
+    series[1, 0, :500] += 1
+    assert ess_of_mean(series) == pytest.approx(array_stats.ess(series, method="mean"), rel=0.03)
+    assert np.isnan(ess_of_mean(np.ones(shape)))
 
 
 def test_smc_chains_with_unequal_stages_give_one_value_each():

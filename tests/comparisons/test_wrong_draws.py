@@ -177,6 +177,14 @@ def test_any_two_of_many_faces_must_depend_on_each_other_rightly():
     assert (result.verdict, "p[8]” and “p[42]" in result.reason) == ("fail", True)
 
 
+def test_a_block_of_faces_with_a_shared_scale_fails():
+    rng = np.random.default_rng(0)
+    p = rng.standard_gamma(4, (4, 4000, 80))
+    p[..., 32:64] *= rng.gamma(150, 1 / 150, (4, 4000, 1))
+    result = judged(DirichletMultinomial(), [[3] * 80], {"p": p / p.sum(axis=-1, keepdims=True)})
+    assert (result.verdict, "too wide" in result.reason) == ("fail", True)
+
+
 def test_chains_that_are_steady_but_disagree_are_told_so():
     p = exact(BetaBernoulli(), "HHTH")["p"]
     result = judged(BetaBernoulli(), "HHTH", {"p": p * [[1], [1], [0.8], [1]]})

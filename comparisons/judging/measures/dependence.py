@@ -1,9 +1,10 @@
 """Whether any two rows vary together as they should. Every pair is screened, and the worst are tested."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+from scipy.linalg import eigh
 
 from bentcoin.comparisons.judging.measures.diagnostics import ess_of_mean
 from bentcoin.comparisons.judging.measures.tally import LEVELS, Ruler
@@ -11,15 +12,19 @@ from bentcoin.comparisons.judging.measures.tally import LEVELS, Ruler
 CLIP = 2.5  # scores are cut off here, so that no tail rules a product
 MOST_SQUARED = 300  # rows whose squares are paired too
 SCREEN_DRAWS, MOST_TESTED = 4_000, 12
+FEWEST_COMBINED, RIDGE = 12, 0.05
 SUSPECT = 3.5  # standard errors
 
 
 @dataclass(frozen=True)
 class Tie:
-    """The mean product of two rows' scores, or of their squares: their correlation, if all is well."""
+    """The mean product of two rows' scores, or of their squares: their correlation, if all is well.
+
+    For a combination of many rows it is the mean square, and `rows` are the two that weigh most.
+    """
 
     rows: tuple[int, int]
-    squared: bool
+    kind: Literal["scores", "squares", "combination"]
     seen: float
     right: float
     variance: float
@@ -29,14 +34,19 @@ class Tie:
 
     @classmethod
     def of(
-        cls, rows: tuple[int, int], squared: bool, both: list[np.ndarray], ess: float, others: float
+        cls,
+        rows: tuple[int, int],
+        kind: Literal["scores", "squares", "combination"],
+        both: list[np.ndarray],
+        ess: float,
+        others: float,
     ) -> Self:
         """From the products in the chains, as chains × draws, and in the reference."""
         seen, right = (float(each.mean()) for each in both)
         reach = max(float(np.max((each - right) * np.sign(seen - right))) for each in both)
         variance = max(float(each.var()) for each in both)
         return cls(
-            rows, squared, seen, right, variance, reach, float(np.fmin(ess, ess_of_mean(both[0]))), others
+            rows, kind, seen, right, variance, reach, float(np.fmin(ess, ess_of_mean(both[0]))), others
         )
 
 
@@ -85,5 +95,40 @@ def worst_ties(
             (right[i] * right[j]).astype(float),
         ]
         sizes = min(ess[i], ess[j]), min(others[i], others[j])
-        ties.append(Tie.of((int(of_score[i]), int(of_score[j])), max(i, j) >= len(rows), products, *sizes))
+        ties.append(
+            Tie.of(
+                (int(of_score[i]), int(of_score[j])),
+                "squares" if max(i, j) >= len(rows) else "scores",
+                products,
+                *sizes,
+            )
+        )
+    if len(rows) >= FEWEST_COMBINED and chains[0].size >= 1_000:
+        plain = seen[: len(rows)].reshape(len(rows), *chains.shape[1:]), right[: len(rows)]
+        ties += _worst_combinations(rows, *plain, float(ess.min()), float(others.min()))
     return ties, len(seen) * (len(seen) - 1) // 2
+
+
+def _worst_combinations(
+    rows: np.ndarray, seen: np.ndarray, right: np.ndarray, ess: float, others: float
+) -> list[Tie]:
+    """The weighted sums that are most too narrow and too wide. Half the draws pick, and half test."""
+    (first, second), (known, fresh) = (np.array_split(each, 2, axis=-1) for each in (seen, right))
+    moments = [
+        each @ each.T / each.shape[1] + RIDGE * np.eye(len(rows))
+        for each in (first.reshape(len(rows), -1), known)
+    ]
+    ties = []
+    for weights in eigh(*moments)[1].T[[0, -1]].astype(np.float32):
+        squares = [np.square(np.tensordot(weights, each, 1), dtype=float) for each in (second, fresh)]
+        i, j = np.sort(rows[np.argsort(np.abs(weights))[-2:]])
+        ties.append(
+            Tie.of(
+                (int(i), int(j)),
+                "combination",
+                [each / squares[1].mean() for each in squares],
+                ess / 2,
+                others / 2,
+            )
+        )
+    return ties

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
 
-from bentcoin.comparisons.judging.measures.tally import Ruler, Tally
+from bentcoin.comparisons.judging.measures.tally import Tally
+from bentcoin.comparisons.judging.measures.values import BATCH_NUMBERS
 
 LARGEST_RHAT = 1.01
 LEAST_ESS = 400
@@ -64,31 +67,46 @@ def health(values: np.ndarray) -> Health:
         return Health(float(array_stats.rhat(scaled)), float(bulk), float(tail))
 
 
-def ess_of_mean(values: np.ndarray) -> float:
-    """The effective sample size for the mean."""
-    from arviz_stats.base import array_stats
+def ess_of_mean(values: np.ndarray) -> Any:
+    """The effective sample size for the mean, of each of any number of arrays of chains × draws.
 
-    scaled = _standardised(values)
-    return np.nan if scaled is None else float(array_stats.ess(scaled, method="mean"))
+    This is ArviZ's estimate, Geyer's initial monotone sequence on split chains, for thousands of series at
+    once. ArviZ takes them one by one.
+    """
+    half = values.shape[-1] // 2
+    if 2 * half < FEWEST_DIAGNOSED:
+        return np.full(values.shape[:-2], np.nan)[()]
+    with np.errstate(all="ignore"):
+        chains = np.concatenate([values[..., :half], values[..., -half:]], axis=-2, dtype=float)
+        span = np.ptp(chains, axis=(-2, -1), keepdims=True)
+        means = chains.mean(axis=-1, keepdims=True)
+        length = next_fast_len(2 * half, real=True)
+        spectrum = rfft(((chains - means) / span).astype(np.float32), length)
+        power = (np.square(spectrum.real) + np.square(spectrum.imag)).mean(axis=-2, dtype=float)
+        covariance = irfft(power, length)[..., : half - half % 2] / half
+        variance = covariance[..., :1] + (means / span).var(axis=-2, ddof=1)
+        correlation = 1 - (covariance[..., :1] * half / (half - 1) - covariance) / variance
+        correlation[..., 0] = 1
+        pairs = np.minimum.accumulate(correlation[..., ::2] + correlation[..., 1::2], axis=-1)
+        total = chains.shape[-2] * half
+        time = np.maximum(2 * np.maximum(pairs, 0).sum(axis=-1) - 1, 1 / np.log10(total))
+    return total / time
 
 
-def effective_sizes(chains: Sequence[Tally], ruler: Ruler) -> np.ndarray:
+def effective_sizes(chains: Sequence[Tally]) -> np.ndarray:
     """As rows × series, the ESS of each series that the tallies hold block means of."""
-    blocks, draws = np.stack([chain.blocks for chain in chains], axis=2), sum(chain.draws for chain in chains)
+    blocks = np.stack([chain.blocks for chain in chains], axis=2)
     with np.errstate(all="ignore"):
         mean, square, fourth = np.mean([chain.moments for chain in chains], axis=0)
         shares = blocks[:, 2:].mean(axis=(2, 3))
         variance = np.column_stack([square - mean**2, fourth - square**2, shares * (1 - shares)])
-        sizes = np.full(variance.shape, np.nan)
-        for row, marks in enumerate(ruler.marks):
-            two_valued = (
-                marks[0] == marks[-1]
-                and np.isin(chains[0].kept[row], (chains[0].low[row], chains[0].high[row])).all()
-            )
-            for series in range(1 if two_valued else blocks.shape[1]):
-                sizes[row, series] = ess_of_mean(blocks[row, series])
+        parts = np.array_split(blocks, blocks.size // BATCH_NUMBERS + 1)
+        sizes = np.concatenate([ess_of_mean(part) / part.var(axis=(2, 3)) for part in parts])
         # A series that moves only by rounding, or by a lost last block, has no ESS.
-        return np.minimum(np.where(variance > 0, sizes * variance / blocks.var(axis=(2, 3)), np.nan), draws)
+        sizes = np.where(
+            variance > 1e-9 * np.column_stack([square, fourth, shares]), sizes * variance, np.nan
+        )
+    return np.minimum(sizes, sum(chain.draws for chain in chains))
 
 
 def rank_counts(values: np.ndarray) -> list[list[int]]:

@@ -71,7 +71,7 @@ class Discrepancies:
         self.sd = np.sqrt(np.maximum(self.square - self.mean**2, 0))
         self.below = self.total.below / self.total.draws
         every = np.full((len(self.mean), 2 + MARKED.size), float(self.total.draws))
-        self.own_ess = every if independent else effective_sizes(chains, expected.ruler)
+        self.own_ess = every if independent else effective_sizes(chains)
         self.against(expected)
 
     @np.errstate(all="ignore")

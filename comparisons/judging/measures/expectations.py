@@ -167,5 +167,5 @@ def expectations_from(panel: Panel, draws: Draws, digits: Mapping[str, Digits] |
     strides = Strides.of(len(values), len(chains), length_of(chains[0]))
     tallies = [tally(panel, ruler, [chain], strides) for chain in chains]
     sample = Tally.joined(tallies)
-    size = np.fmin.reduce(effective_sizes(tallies, ruler), axis=1, initial=sample.draws)
+    size = np.fmin.reduce(effective_sizes(tallies), axis=1, initial=sample.draws)
     return Expected.of_sample(panel, ruler, sample, size).rounded(digits or {}, some)
