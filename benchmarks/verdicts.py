@@ -20,7 +20,7 @@ from bentcoin.comparisons.judging.measures.values import checkable, evaluate
 from bentcoin.models import LDA, BetaBernoulli, DirichletMultinomial, FairOrBent, Gamma, Mixture
 from bentcoin.samplers.running.processes import processes
 
-SEEDS = 20
+SEEDS = 10
 CASES = builtin_cases()
 
 

@@ -191,10 +191,11 @@ def _conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict,
             f"right to within {bound:.2g} posterior SD, and its percentiles to within {50 * bound:.2g} "
             "points."
         )
-        reason += f" {len(edges)} more cases, with extreme priors or sizes, get shorter runs." * bool(edges)
-        reason += " That leaves out what is listed as unchecked." * any(
-            look and look.caveats for _, look in judged
+        reason += (
+            f" {len(edges)} more cases, with extreme priors or sizes, get shorter runs; `--data` tries "
+            "others." * bool(edges)
         )
+        reason += " That leaves out what is listed as unchecked." * any(look.caveats for look in looks)
     elif functions.approximate:
         reason = f"{NONE_IN_REACH}, but `bentcoin check` measures its error on other data."
     else:
@@ -216,12 +217,15 @@ def _next_step(failed: Trial, model: Model, functions: FunctionSampler, own_case
     alone = f"While you mend it, run this case alone with `--case {failed.case}`." * own_cases
     if POSTERIOR in failed.test and isinstance(model, Collapsible):
         if "conditional" not in functions.functions:
-            return f"Add a `conditional` function, and the audit can name the wrong term. {alone}".strip()
+            return (
+                "If the labels are at fault, add a `conditional` function, and the audit can name the "
+                f"wrong term. {alone}"
+            ).strip()
         return (
             "Its `conditional` shows no fault, so look at how `sample` uses it, and at the other "
             f"variables. {alone}"
         ).strip()
-    return alone or "Try `bentcoin audit` without `--data`: its own cases are small enough to follow by hand."
+    return alone or "To follow it by hand, give ever less of the data with `--data`."
 
 
 def _reproduce(model: Model, sampler: SamplerChoice, more: bool, options: dict[str, Any]) -> str:
@@ -257,9 +261,12 @@ def _lacking(context: AuditContext | None, skip: Collection[str]) -> list[str]:
 def _unchecked(trials: list[Trial], lacking: list[str], contexts: Iterable[AuditContext]) -> list[str]:
     found = [f"{t.test} on {t.case}. {t.detail}" for t in trials if t.verdict == "skipped"] + lacking
     looks = [(t.case, t.judgement) for t in trials if t.judgement is not None and POSTERIOR in t.test]
+    final = {
+        t.case: t.judgement for t in trials if t.decides and t.test in (POSTERIOR, EXTENDED, CONDITIONALS)
+    }
     unread = {name for context in contexts for name in context.foreign}.union(*(j.unread for _, j in looks))
     found += [f"{name}, which was returned, but which no quantity reads." for name in sorted(unread)]
-    found += [f"On {case}: {caveat}" for case, j in dict(looks).items() if j for caveat in j.caveats]
+    found += [f"On {case}: {caveat}" for case, j in final.items() if j for caveat in j.caveats]
     latest = {trial.case: trial for trial in trials if POSTERIOR in trial.test}.values()
     found += [
         f"{t.case}, which got no verdict. {t.detail}"

@@ -6,7 +6,6 @@ from bentcoin.comparisons.conditionals.tracks import Pooled
 from bentcoin.comparisons.verdicts import Curve, Shift
 
 LARGE_COUNT = 16
-STANDS_OUT = 2.5  # times the imbalance elsewhere
 FEWEST_EXPECTED = 20  # moves over all draws, for a point to be plotted
 
 
@@ -63,27 +62,23 @@ def likely_cause(pooled: Pooled, failed: np.ndarray, shifts: list[Shift]) -> str
             "it is one draw late."
         )
     return (
-        _at_large_counts(pooled, failed, ratios)
+        _at_large_counts(pooled, failed)
         or _past_a_topic(pooled, failed, ratios)
-        or _in_a_group(pooled, failed, ratios)
+        or _in_a_group(pooled, failed)
         or _as_if(pooled, failed, shifts)
     )
 
 
-def _at_large_counts(pooled: Pooled, failed: np.ndarray, ratios: np.ndarray) -> str:
-    counts, at = _of(pooled, "count"), np.array([probe.at for probe in pooled.probes])
-    if not (large := failed & counts & (at >= LARGE_COUNT)).any():
-        return ""
-    clear = large & (np.abs(ratios) >= np.abs(ratios[large]).max() / 2)
-    index = int(np.where(clear, at, np.inf).argmin())
-    series = _of(pooled, "count", pooled.probes[index].series)
-    if abs(ratios[index]) < STANDS_OUT * np.max(np.abs(ratios[series & (at <= at[index] / 8)]), initial=0):
+def _at_large_counts(pooled: Pooled, failed: np.ndarray) -> str:
+    scores, counts = np.abs(_scores(pooled)), failed & _of(pooled, "count")
+    probe = pooled.probes[index := _largest(scores, counts)]
+    if not counts.any() or probe.at < LARGE_COUNT or scores[index] < scores[failed].max() / 2:
         return ""
     # A knot shares counts with its neighbours, so prefer the width of an integer where one is next to it.
-    limit = next((width for width in (256, 65_536) if at[index] / 2 <= width <= 2 * at[index]), at[index])
+    limit = next((width for width in (256, 65_536) if probe.at / 2 <= width <= 2 * probe.at), probe.at)
     return (
-        f"It is off mainly where {pooled.probes[index].series} passes about {limit - 1:,.0f}: look for an "
-        "integer or a table that is too small."
+        f"It is off mainly where {probe.series} passes about {limit - 1:,.0f}: look for an integer or a "
+        "table that is too small."
     )
 
 
@@ -106,7 +101,7 @@ def _past_a_topic(pooled: Pooled, failed: np.ndarray, ratios: np.ndarray) -> str
     return said
 
 
-def _in_a_group(pooled: Pooled, failed: np.ndarray, ratios: np.ndarray) -> str:
+def _in_a_group(pooled: Pooled, failed: np.ndarray) -> str:
     scores, local = np.abs(_scores(pooled)), _of(pooled, "group") | _of(pooled, "topic")
     if (
         not (failed & local).any()
@@ -141,7 +136,7 @@ def _as_if(pooled: Pooled, failed: np.ndarray, shifts: list[Shift]) -> str:
         ending = f", not {shift.given:g}" if shift.given else " times what was given"
         return f"{symbol(shift.name)} were {value} ({low} to {high}){ending}"
 
-    stale = bool(_of(pooled, "count").any()) and shifts[1].factor > max(1.1, shifts[0].factor)
+    stale = bool(_of(pooled, "count").any()) and shifts[1].low > max(1.1, shifts[0].high)
     hint = "; stale word counts, as from parallel workers, look like that too" * stale
     return f"It behaves as if {', and as if '.join(map(as_if, wrong))}{hint}."
 

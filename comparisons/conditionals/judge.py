@@ -128,7 +128,12 @@ def judge_tracks(
     ):
         cause, reason, longer = obstacle
         return replace(judgement, verdict="inconclusive", reason=reason, cause=cause, longer=longer)
-    return replace(judgement, caveats=[_little_known(shift) for shift in shifts if shift not in binding])
+    caveats = [_little_known(shift) for shift in shifts if shift not in binding]
+    weak = (3 * pooled.error > tolerance * pooled.variance) & [
+        probe.kind == "term" for probe in pooled.probes
+    ]
+    caveats += [f"These data say little of {pooled.probes[index].name}." for index in np.flatnonzero(weak)]
+    return replace(judgement, caveats=caveats)
 
 
 def _little_known(shift: Shift) -> str:

@@ -14,6 +14,7 @@ from bentcoin.models.protocol import HasConditionals
 from bentcoin.samplers.functions.digits import Digits
 
 MOST_BLOCKS = 256  # of a chain's imbalances: past that, neighbours are added up
+GIBBS = 0.65  # what the slowest counts show of their room in one true Gibbs sweep
 MOST_MARKS = 2_000
 LONG = 100  # blocks, from which ArviZ can measure their autocorrelation
 MANY_MOVES = 30  # in a sweep: with fewer, a state may well recur, and is then evidence like any other
@@ -86,7 +87,7 @@ def _mark(labels: np.ndarray) -> bytes:
 class Pooled:
     """Each probe's means per draw over all chains, and what they are worth.
 
-    `sweeps` is how far its counts move between draws, as a share of one Gibbs sweep. `size` is the number of
+    `sweeps` is how far its counts move between draws, in Gibbs sweeps. `size` is the number of
     independent draws that so much movement gives. `scatter` and `freedom` are the variance of the mean as
     the draws themselves show it, and its degrees of freedom. `drift` is the imbalance that would account
     for the chains' net change.
@@ -102,8 +103,9 @@ class Pooled:
         self.excess = self.observed - self.expected
         self.information = np.mean([each.information for each in tracks], axis=0)
         self.moves = float(np.mean([each.moves for each in tracks]))
-        self.sweeps = np.clip(np.nan_to_num(sums[MOVED] / (sums[ROOM] * steps / draws)), 0, 1)
-        self.size = len(tracks) + (draws - len(tracks)) / np.maximum(2 / self.sweeps - 3, 1)
+        self.sweeps = _sweeps(self.probes, sums[MOVED], sums[ROOM] * steps / draws)
+        memory = np.clip((GIBBS / self.sweeps) ** 3, 1, np.maximum(6 / self.sweeps, 1))
+        self.size = len(tracks) + (draws - len(tracks)) / memory
         self.drift = -sums[CHANGE] / max(steps, 1) / np.maximum(self.sweeps, 1e-3)
         self.scatter, self.freedom = _scatter([each.excess for each in tracks])
 
@@ -112,6 +114,21 @@ class Pooled:
         """The standard error of `excess`: by theory, or as the draws show it if that is more."""
         few = 1 + 2 / self.draws  # items that depend on each other can triple the variance
         return np.sqrt(np.fmax(few * self.variance / self.size, self.scatter))
+
+
+def _sweeps(probes: Sequence[Probe], moved: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """A lower estimate of the Gibbs sweeps between draws.
+
+    Uncollapsed and Metropolis samplers move some small counts far more slowly than others, and a probe's own
+    movement is mostly that of its quickest. So none is credited with more than the slowest of those counts.
+    Movement saturates: at 1.1 times one sweep's it took about 3 sweeps, and at 1.6 times about 20.
+    """
+    ratio = np.nan_to_num(moved / room)
+    small = np.array([p.kind == "prior" or (p.kind == "count" and p.at < 2) for p in probes]) & (room > 200)
+    slowest = ratio[small].min() if small.any() else 1.0
+    labels = np.where(ratio < GIBBS / 2, np.minimum(ratio, slowest), slowest)
+    ratio = np.where([probe.kind == "parameter" for probe in probes], ratio, labels)
+    return np.minimum(np.maximum(ratio, ratio**4), 10)
 
 
 def _scatter(series: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -61,6 +61,7 @@ def audit_cases(model: "DirichletMultinomial") -> list[Case]:
             "Unused words are all but ruled out.",
             True,
         ),
+        Case("tiny-prior", die(0.004), Counts([[0, 2, 0, 0, 1, 0]]), "A prior below 0.01.", True),
         Case("many-words", die(tuple(0.4 + np.arange(70) % 9)), wide, "70 words and 40 rows.", True),
         Case("no-throws", die((3.0, 1.0)), Counts([[0, 0]]), "The posterior is the prior.", True),
         Case("strong-prior", die(400.0), Counts([[90, 10, 0]]), "The prior outweighs the data.", True),

@@ -126,7 +126,7 @@ def large_case(model: "LDA") -> LargeCase:
 
 def real_size_cases(model: "LDA") -> list[Case]:
     """With two topics, one of them must hold half of the longest document and of the commonest word."""
-    lda, others = type(model), [[150 + 97 * d % 600, 61 * d % 400, 37 * d % 300, d % 50] for d in range(40)]
+    lda, others = type(model), [[150 + 97 * d % 400, 61 * d % 300, 37 * d % 200, d % 50] for d in range(100)]
     huge = Counts([[135_000, 4_000, 2_000, 1_000], *others])
     return [
         simulated_case(

@@ -97,5 +97,7 @@ def real_size_cases(model: "Mixture") -> list[Case]:
             2_000,
             "50 topics, 2,000 words, and some long documents.",
         ),
-        Case("large-counts", mixture(2, 2.0, 0.5), pairs, "Counts past 65,535, of documents and of words."),
+        Case(
+            "large-counts", mixture(2, 1000.0, 0.5), pairs, "Counts past 65,535, of documents and of words."
+        ),
     ]

@@ -42,6 +42,13 @@ def edge_cases(kind: type, documents: int) -> list[Case]:
             True,
         ),
         Case(
+            "tiny-priors",
+            kind(2, 0.004, 0.005),
+            Counts([[0, 1, 0, 0, 0, 0, 0, 0]]),
+            "Priors below 0.01.",
+            True,
+        ),
+        Case(
             "two-vectors", kind(3, (0.4, 2.5, 1.0), (2.0, 0.3, 0.9)), three, "Both priors are vectors.", True
         ),
         Case("many-words", kind(5, 0.6, 0.15), Counts(wide), "Five topics and 40 words.", True),

@@ -110,7 +110,7 @@ def _word_terms(z: Array, cells: tuple[Array, Array, Array], counts: Array, beta
                 first = row[k] - repeat * (k == z[d]) + prior
                 if repeat > 30:
                     out[0, d, k] += math.lgamma(first + repeat) - math.lgamma(first)
-                    harmonic = 1 / first + math.log((first + repeat - 0.5) / (first + 0.5))
+                    harmonic = (1 / (first + np.arange(8))).sum() + math.log1p((repeat - 8) / (first + 7.5))
                 else:
                     product, harmonic = 1.0, 0.0
                     for step in range(repeat):

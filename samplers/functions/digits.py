@@ -1,5 +1,6 @@
 """How coarsely draws were rounded when they were saved."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -52,10 +53,23 @@ def digits_of(values: np.ndarray) -> Digits | None:
         counts = range(FEWEST, SINGLE if single else MOST + 1)
         return next((count for count in counts if fits(count, some[:50]) and fits(count, some)), None)
 
-    found = Digits(fewest("decimals"), fewest("significant") or (SINGLE if single else None))
+    found = Digits(
+        fewest("decimals") or _before_normalising(some, values),
+        fewest("significant") or (SINGLE if single else None),
+    )
     if half:
         found = Digits(min(found.decimals or SINGLE, SINGLE), min(found.significant or HALF, HALF))
     return found if some.size and found != Digits() else None
+
+
+def _before_normalising(some: np.ndarray, values: np.ndarray) -> int | None:
+    """Dividing by a sum hides the decimals, but leaves zeros, and small values near whole steps."""
+    if not some.size or values.all():
+        return None
+    decimals = round(-math.log10(np.abs(some).min()))
+    steps = np.abs(some[np.abs(some) < 4.5 * 10.0**-decimals]) * 10.0 ** min(decimals, MOST)
+    on_steps = steps.size >= 10 and np.allclose(steps, steps.round(), 0.05, 0)
+    return decimals if on_steps and FEWEST <= decimals <= MOST else None
 
 
 def digits_by_name(draws: Mapping[str, Any], variables: Mapping[str, Variable]) -> dict[str, Digits]:

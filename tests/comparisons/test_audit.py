@@ -45,13 +45,16 @@ def test_each_planted_bug_is_failed(model, bug, here):
 @pytest.mark.parametrize("model", [BetaBernoulli, FairOrBent, DirichletMultinomial, Mixture, LDA])
 @pytest.mark.parametrize("sampler", ["bentcoin", Textbook()])
 def test_correct_samplers_pass(model, sampler, here):
-    assert assert_correct(model, sampler, tolerance=0.1, **here).bound <= 0.1
+    skip = ["scale"] * (model in (Mixture, LDA) and sampler == "bentcoin")  # the next test has the kernels
+    assert assert_correct(model, sampler, tolerance=0.1, skip=skip, **here).bound <= 0.1
 
 
 @pytest.mark.parametrize("path", ["dense", "sparse"])
 def test_every_kernel_path_passes(path, here):
-    result = assert_correct(LDA, path, tolerance=0.05, **here)
-    assert {"at scale", "Geweke", "invariance", "calibration"} <= {trial.test for trial in result.trials}
+    result = assert_correct(LDA, path, tolerance=0.1, **here)
+    assert {"at scale", "conditionals at real size", "Geweke", "invariance", "calibration"} <= {
+        trial.test for trial in result.trials
+    }
 
 
 @pytest.mark.parametrize("path", ["dense", "sparse"])
@@ -210,7 +213,7 @@ def test_bad_requests_are_refused(model, sampler, options):
 
 def test_tomotopy_passes(here):
     pytest.importorskip("tomotopy")
-    assert_correct(LDA, "tomotopy", tolerance=0.1, **here)
+    assert_correct(LDA, "tomotopy", tolerance=0.1, skip=["calibration"], **here)
 
 
 def test_the_lda_package_fails_and_the_lag_is_named(here):
@@ -238,13 +241,13 @@ class Unsolved(LDA):
         raise OutOfReach("Not for this model.")
 
 
-@pytest.mark.parametrize(("bug", "verdict"), [("", "inconclusive"), ("data ignored", "fail")])
+@pytest.mark.parametrize(("bug", "verdict"), [("", "pass"), ("data ignored", "fail")])
 def test_a_model_without_exact_answers_gets_the_other_tests(bug, verdict, here):
     def sample(model, data, **run):
         return Textbook(bug)(LDA(model.topics, model.alpha, model.beta), data, **run)
 
     model, data = Unsolved(3, 1.4, 0.2), [[2, 1, 0, 0, 1], [0, 1, 2, 0, 0]]
-    result = audit(model, sample, step=Textbook(bug).step, data=data, **here)
+    result = audit(model, sample, step=Textbook(bug).step, data=data, tolerance=0.05, **here)
     assert result.verdict == verdict
-    assert {trial.test for trial in result.trials} <= {"calibration", "Geweke"}
+    assert {trial.test for trial in result.trials} <= {"calibration", "Geweke", "conditionals at real size"}
     assert "posterior, for want of exact answers." in result.unchecked

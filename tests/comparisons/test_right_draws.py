@@ -35,6 +35,19 @@ def test_rounded_draws_pass(name):
     assert ROWS[name].run(0).verdict == "pass"
 
 
+def test_draws_that_were_rounded_and_then_normalised_pass():
+    case = builtin_cases()["tiny"]
+    phi = (
+        case.model.exact_draws(case.data, 16_000, np.random.default_rng(0))["phi"]
+        .reshape(4, -1, 2, 4)
+        .round(3)
+    )
+    assert (
+        check(case.model, case.data, StoredDraws({"phi": phi / phi.sum(axis=-1, keepdims=True)})).verdict
+        == "pass"
+    )
+
+
 def test_draws_rounded_too_coarsely_are_told_so():
     p = np.random.default_rng(0).beta(3001, 1001, (4, 2500)).round(2)
     result = check(BetaBernoulli(), [[3000, 1000]], StoredDraws({"p": p}))

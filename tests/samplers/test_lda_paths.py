@@ -1,12 +1,19 @@
 """Each vector kernel against the plain formula. The audit runs on them in tests/comparisons."""
 
+from pathlib import Path
+
+import numba
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import softmax
+from scipy.sparse import identity
+from scipy.special import gammaln, softmax
 
+from bentcoin.comparisons.judging.measures.diagnostics import ess_of_mean
 from bentcoin.models import LDA, Counts, InputError
+from bentcoin.samplers.kernels.lda import batched, dense, sparse
 from bentcoin.samplers.kernels.lda.gibbs import FastLDAGibbs, fastest_path
+from bentcoin.samplers.kernels.random import chain_generators
 
 PATHS = ["textbook", "dense", "sparse"]
 
@@ -64,3 +71,34 @@ def test_the_path_follows_the_sizes_and_priors():
 def test_a_start_out_of_range_never_reaches_a_kernel():
     with pytest.raises(InputError):
         FastLDAGibbs().init(LDA(2), Counts([[2]]), np.random.default_rng(0), {"z": np.array([0, 2])})
+
+
+def without_the_floors_reset():
+    """The fast sweep, with a topic's floor set only at the start of each sweep."""
+    source = Path(batched.__file__).read_text("utf-8")
+    reset = "                _set_floor(table, workspace, old)\n"
+    assert source.count(reset) == 1
+    source = source.replace(reset, "                pass\n").replace(
+        "@kernel(", "@njit(error_model='numpy', "
+    )
+    exec(source, names := {"njit": numba.njit, "__name__": "mutant"})
+    return names["sweep"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "mutant"), [(dense.Rows, False), (sparse.Lists, False), (dense.Rows, True)]
+)
+def test_the_topics_totals_have_their_exact_variance(layout, mutant):
+    """Tokens that share no document and no word are independent but for the totals' factor."""
+    tokens, sweeps, beta_sum = 2_000, 24_000, 400.0
+    data, state = Counts(identity(tokens, int)), chain_generators(np.random.default_rng(0))
+    z, trace = np.arange(tokens, dtype=np.int16) % 2, np.empty((sweeps, tokens), np.int16)
+    sweep = without_the_floors_reset() if mutant else batched.sweep
+    sweep(layout, data, z, np.ones(2), np.full(tokens, beta_sum / tokens), state["rng"], trace, 1)
+    n = np.arange(tokens + 1)
+    exact = softmax(
+        stats.binom.logpmf(n, tokens, 0.5) - gammaln(n + beta_sum) - gammaln(tokens - n + beta_sum)
+    )
+    squares = (trace[100:].sum(axis=1) - tokens / 2) ** 2 / (exact @ (n - tokens / 2) ** 2)
+    score = (squares.mean() - 1) / np.sqrt(2 / ess_of_mean(squares[None]))
+    assert (abs(score) > 4) == mutant
