@@ -48,8 +48,8 @@ def tomotopy(model, data, sweeps, seed):
     return _follow(lambda: peer.train(STRIDE, workers=1), lambda: peer.ll_per_word, sweeps)
 
 
-def mallet(program, folder, model, data, sweeps, seed):
-    """Timed by its log, which leaves out starting Java and reading, but not its own log likelihood."""
+def mallet_training(program, folder, model, data, sweeps, seed, threads=1):
+    """The command that trains on these data with fixed priors, once they are imported into `folder`."""
     name = data.digest[:12]
     if not (folder / name).exists():
         documents = np.split(data.token_words, data.token_starts[1:-1])
@@ -59,14 +59,17 @@ def mallet(program, folder, model, data, sweeps, seed):
         subprocess.run([program, *options.split()], cwd=folder, check=True)
     options = (
         f"train-topics --input {name} --num-topics {model.topics} --alpha {model.alpha * model.topics} "
-        f"--beta {model.beta} "
-        f"--num-iterations {sweeps} --num-threads 1 --optimize-interval 0 --show-topics-interval 0 "
-        f"--random-seed {seed + 1}"
+        f"--beta {model.beta} --num-iterations {sweeps} --num-threads {threads} --optimize-interval 0 "
+        f"--show-topics-interval 0 --random-seed {seed + 1}"
     )
+    return [program, *options.split()]
+
+
+def mallet(program, folder, model, data, sweeps, seed):
+    """Timed by its log, which leaves out starting Java and reading, but not its own log likelihood."""
+    command = mallet_training(program, folder, model, data, sweeps, seed)
     path = []
-    with subprocess.Popen(
-        [program, *options.split()], cwd=folder, stderr=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         for line in process.stderr:
             if line.startswith("total tokens"):
                 began = time.perf_counter()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 import pytest
+from corpus_chains import simulated
 from planted import Textbook
-from real_size import simulated
 
 from bentcoin.comparisons import assert_correct, audit
 from bentcoin.models import LDA, Mixture

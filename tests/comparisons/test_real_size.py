@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import xarray as xr
-from real_size import chain, simulated
+from corpus_chains import chain, simulated
 from scipy.special import softmax
 from typer.testing import CliRunner
 
