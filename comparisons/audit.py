@@ -271,7 +271,7 @@ def _unchecked(trials: list[Trial], lacking: list[str], contexts: Iterable[Audit
     found += [
         f"{t.case}, which got no verdict. {t.detail}"
         for t in latest
-        if t.verdict == "inconclusive" and not t.decides
+        if t.verdict == "inconclusive" and not t.decides and trials[-1].verdict != "fail"
     ]
     missing = sorted({name for _, judgement in looks for name in judgement.missing})
     return found + [f"whatever needs {' or '.join(missing)}, which `sample` does not return."] * bool(missing)

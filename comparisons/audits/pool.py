@@ -19,6 +19,10 @@ from bentcoin.samplers.running.workers import job_count
 
 PATIENCE = 30  # a task may take this many times as long as expected, on top of the timeout
 MOST_PROCESSES = 8
+_UNSENT = (
+    "The sampler cannot be sent to a worker process. Name it as file.py:function, or pass "
+    "executor=ThreadPoolExecutor(1) to run it in this one."
+)
 
 
 def _watched(
@@ -67,13 +71,9 @@ class WatchedPool:
             for future in futures:
                 self.progress(title, len(results), len(futures))
                 results.append(future.result())
-        except BrokenExecutor as error:
-            raise SamplerError(self._post_mortem(title, seconds, error)) from None
-        except pickle.PicklingError:
-            raise SamplerError(
-                "The sampler cannot be sent to a worker process. Name it as file.py:function, or pass "
-                "executor=ThreadPoolExecutor(1) to run it in this one."
-            ) from None
+        except (BrokenExecutor, pickle.PicklingError) as error:
+            unsent = isinstance(error, pickle.PicklingError) or "un-serialize" in str(error)
+            raise SamplerError(_UNSENT if unsent else self._post_mortem(title, seconds, error)) from None
         finally:
             for future in futures if self.log is None else ():  # our own processes are killed instead
                 future.cancel()

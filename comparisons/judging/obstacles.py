@@ -7,10 +7,11 @@ import numpy as np
 from bentcoin.comparisons.judging import excuses
 from bentcoin.comparisons.judging.examination import EXPECTED_SIGHTINGS, TIES_SHARE, Examination
 from bentcoin.comparisons.judging.findings import describe, listed
-from bentcoin.comparisons.judging.measures.diagnostics import LEAST_ESS, ess_of_mean
+from bentcoin.comparisons.judging.measures.diagnostics import LEAST_ESS, health
 from bentcoin.comparisons.judging.measures.discrepancy import needed_ess
 from bentcoin.comparisons.verdicts import Cause
 
+STEADY = 1_000  # the ESS of one chain, from which chains seldom disagree by chance
 LOPSIDED = 0.8  # the one-sidedness from which uneven labels may be the work of relabelling
 _EITHER = "A wrong sampler does that, but so does a right one that crosses modes slowly."
 
@@ -52,8 +53,8 @@ def _unhealthy(found: Examination) -> Obstacle | None:
         found.tests.chain_values(sick[0]),
         f"“{found.rows[sick[0]].name}” has {found.complaint(sick[0])}.",
     )
-    alone = [ess_of_mean(chain[None]) for chain in values]
-    if np.min(alone) > LEAST_ESS / 2 and np.sum(alone) > 10 * ess_of_mean(values):
+    alone = [health(chain[None]) for chain in values]
+    if len(alone) > 1 and all(each.ess_bulk > STEADY and not each.complaint for each in alone):
         return Obstacle("split", f"Each chain is steady, but they disagree: {said} {_EITHER}")
     return Obstacle(
         "unhealthy",

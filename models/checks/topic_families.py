@@ -11,13 +11,14 @@ from bentcoin.models.core.counts import Counts
 from bentcoin.models.core.topic_model import TopicModel, count_pairs
 from bentcoin.models.protocol import Draws, Family
 
+MOST_CELLS = 1_000
 MOST_LEADS = 50  # documents, and words, in which the labels are watched
 
 
 def covering_cells(data: Counts) -> np.ndarray:
     """Rows of (document, word): all of a small table, or else each document's and each word's fullest."""
     documents, words = data.shape
-    if documents * words <= 24:
+    if documents * words <= MOST_CELLS:
         return np.argwhere(np.ones(data.shape))
     by_document = np.column_stack([np.arange(documents), data.counts.argmax(axis=1)])
     by_word = np.column_stack([data.counts.argmax(axis=0), np.arange(words)])

@@ -177,6 +177,19 @@ def test_a_broken_sampler_gets_a_clear_message(tmp_path, body, words):
         audit(BetaBernoulli, write_sampler(tmp_path, body), timeout=2 if "while" in body else 60, jobs=1)
 
 
+class Unloadable:
+    def __call__(self, model, data, *, draws, rng):
+        return {"p": rng.random(draws)}
+
+    def __reduce__(self):
+        return int, ("not a number",)
+
+
+def test_a_sampler_that_a_worker_cannot_load_is_told_what_to_do():
+    with pytest.raises(SamplerError, match="cannot be sent"):
+        audit(BetaBernoulli, Unloadable(), jobs=1)
+
+
 def from_one(model, data, *, draws, rng):
     if model.labelled:
         raise NotImplementedError("symmetric priors only")
