@@ -7,25 +7,17 @@ from typing import Any, cast
 
 from bentcoin.comparisons.advice import for_stored_draws
 from bentcoin.comparisons.conditionals.judge import judge_tracks
-from bentcoin.comparisons.conditionals.reading import StateReader
 from bentcoin.comparisons.conditionals.tracks import track
 from bentcoin.comparisons.engines.runs import run_ours
-from bentcoin.comparisons.judging.arrange import arrange
+from bentcoin.comparisons.judged import Check
 from bentcoin.comparisons.judging.examination import Rules
-from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
-from bentcoin.comparisons.judging.measures.values import common, length_of
-from bentcoin.comparisons.judging.reference import Reference, is_small
+from bentcoin.comparisons.judging.reference import Reference
+from bentcoin.comparisons.reading.source import DrawSource
 from bentcoin.comparisons.result import provenance
-from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Check, Judgement
-from bentcoin.formats import StoredDraws
-from bentcoin.formats.draws.pieces import as_stored, in_pieces, peek
-from bentcoin.formats.draws.states import TopicState
-from bentcoin.formats.draws.stored import check_lengths
-from bentcoin.models import Counts, Draws, InputError, Model, as_counts, refuse_unused, whole
-from bentcoin.models.core.naming import build_model
-from bentcoin.models.protocol import HasConditionals, require_posterior, unknown_priors
+from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Judgement
+from bentcoin.models import Draws, InputError, Model, refuse_unused, whole
+from bentcoin.models.protocol import HasConditionals, require_posterior
 from bentcoin.samplers import Progress, Settings, sampler_for, silent, workers
-from bentcoin.samplers.functions.conform import conform
 
 _VERBS = {"pass": "match", "fail": "do not match", "inconclusive": "have no verdict yet against"}
 _JUDGES = {
@@ -75,7 +67,7 @@ def check(
     rules, seed, rename = Rules(tolerance, FALSE_ALARM_RATE, "claimed"), whole(seed, "seed", 0), rename or {}
     if not isinstance(model, type):
         require_posterior(model)
-    source = _Source(model, data, draws, rename, labels_from)
+    source = DrawSource(model, data, draws, rename, labels_from)
     model, data = source.model, source.data
     judge: Any = "exact" if source.exact else "conditionals" if source.has_conditionals() else "agreement"
     if judge == "conditionals":
@@ -116,58 +108,7 @@ def check(
     )
 
 
-class _Source:
-    """The draws, of which nothing is read twice, and no more at once than the judge needs."""
-
-    def __init__(
-        self, model: Model | type, data: Any, draws: Any, rename: Mapping[str, str], labels_from: int | None
-    ) -> None:
-        self._draws, self._rename = draws, rename
-        known = not isinstance(model, type) and data is not None
-        data = None if data is None else as_counts(data)
-        self._stored = as_stored(draws) if known and _in_exact_reach(cast(Model, model), data) else None
-        first, self.pieces = peek([(0, self._stored)] if self._stored else in_pieces(draws), 2)
-        if isinstance(state := first[0][1], TopicState):
-            model = build_model(model, state.priors) if isinstance(model, type) else model
-            data = state.counts() if data is None else data
-        elif not known:
-            raise InputError(
-                "Only the states of MALLET and tomotopy bring their own data and priors. Give both."
-            )
-        self.model, self.data = cast(Model, model), cast(Counts, data)
-        self.reader = StateReader(self.model, self.data, first, rename, labels_from)
-        self.exact = not self.reader.own_priors and _in_exact_reach(self.model, self.data)
-
-    def has_conditionals(self) -> bool:
-        """Whether the draws hold all that their conditionals depend on."""
-        if not isinstance(self.model, HasConditionals):
-            return False
-        needed = [self.model.assignments, *(() if self.reader.own_priors else unknown_priors(self.model))]
-        if (missing := [name for name in needed if name not in self.reader.names]) and not is_small(
-            self.model, self.data
-        ):
-            raise InputError(
-                "Draws of data this large are judged by their conditionals, which need "
-                f"{' and '.join(missing)}."
-            )
-        return not missing
-
-    def whole(self) -> tuple[Draws, Draws, StoredDraws]:
-        """Every draw, as chains × draws × ...: in the model's terms, as they were saved, and as stored."""
-        if (stored := self._stored or as_stored(self._draws)) is None:
-            chains = [common(list(chain)) for chain in self.reader.chains(self.pieces)]
-            check_lengths({f"chain {number}": length_of(chain) for number, chain in enumerate(chains, 1)})
-            return common(chains), {}, StoredDraws({})
-        saved = arrange(stored, self.model.variables(self.data), self.data, self._rename)[0]
-        leading = next(iter(saved.values())).shape[:2]
-        return conform(saved, self.model, self.data, leading, self.reader.first_label), saved, stored
-
-
-def _in_exact_reach(model: Model, data: Counts) -> bool:
-    return is_small(model, data) and has_exact_judge(model, data)
-
-
-def _by_conditionals(source: _Source, rules: Rules, progress: Progress) -> Judgement:
+def _by_conditionals(source: DrawSource, rules: Rules, progress: Progress) -> Judgement:
     def counted(states: Iterable[Draws]) -> Iterator[Draws]:
         for done, state in enumerate(states):
             progress("Measuring the draws", done, done + 1)

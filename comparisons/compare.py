@@ -14,10 +14,11 @@ from bentcoin.comparisons.engines.pymc import PyMCError, PyMCRun
 from bentcoin.comparisons.engines.runs import EngineRun, run_ours, run_pymc
 from bentcoin.comparisons.evidence import exact_or_none
 from bentcoin.comparisons.evidence.estimate import estimate_evidence
+from bentcoin.comparisons.judged import Comparison
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference, require_small
 from bentcoin.comparisons.result import provenance
-from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Comparison, EvidenceEntry, Judgement, Verdict
+from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, EvidenceEntry, Judgement, Verdict
 from bentcoin.models import Bayesian, InputError, Model, OutOfReach, as_counts, refuse_unused, whole
 from bentcoin.models.core.distributions import log_orderings
 from bentcoin.samplers import Progress, Settings, Stream, generator, sampler_for, silent, workers

@@ -10,8 +10,9 @@ from bentcoin.comparisons.advice import with_options
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.comparisons.compare import compare
 from bentcoin.comparisons.engines.pymc import ensure_compile_folder
+from bentcoin.comparisons.judged import Comparison, Zoo
 from bentcoin.comparisons.result import provenance
-from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Comparison, Judgement, Zoo, worst
+from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Judgement, worst
 from bentcoin.models import Bayesian, Case
 from bentcoin.models.core.naming import build_model
 from bentcoin.samplers import Progress, silent

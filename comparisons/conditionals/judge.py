@@ -132,7 +132,9 @@ def judge_tracks(
     weak = (3 * pooled.error > tolerance * pooled.variance) & [
         probe.kind == "term" for probe in pooled.probes
     ]
-    caveats += [f"These data say little of {pooled.probes[index].name}." for index in np.flatnonzero(weak)]
+    caveats += [
+        f"These data say little of {pooled.probes[index].name}." for index in np.flatnonzero(weak).tolist()
+    ]
     return replace(judgement, caveats=caveats)
 
 

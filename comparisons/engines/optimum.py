@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import rel_entr, softmax
 
 from bentcoin.comparisons.engines.pymc import ensure_compile_folder
+from bentcoin.comparisons.judged import Comparison
 from bentcoin.comparisons.result import provenance
-from bentcoin.comparisons.verdicts import Comparison, Condition, Curve, Judgement, Verdict, worst
+from bentcoin.comparisons.verdicts import Condition, Curve, Judgement, Verdict, worst
 from bentcoin.models import Bayesian, Counts, Draws, InputError, Model, as_counts
 from bentcoin.samplers import Progress, SamplerChoice, silent
 from bentcoin.samplers.em import Optimum, maximise

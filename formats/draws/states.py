@@ -85,6 +85,7 @@ def is_mallet_state(path: Path) -> bool:
 def read_mallet_state(path: Path) -> TopicState:
     """One state. A line's fields are counted from its end, since a document's source may hold spaces."""
     content = read_bytes(path, ".gz" if _is_gzip(path) else "").getvalue().replace(b"\r\n", b"\n")
+    content = content.replace(b" \n", b"\n")
     header = _PRIORS.match(content)
     try:
         alpha, (beta,) = (np.array(part.split(), float) for part in (header.groups() if header else ()))

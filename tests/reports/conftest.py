@@ -10,7 +10,8 @@ import pytest
 from bentcoin.analysis import choose_topics, describe, fit
 from bentcoin.analysis.lectures import lectures
 from bentcoin.comparisons import audit, bound_evidence, check, compare, evidence, export
-from bentcoin.comparisons.verdicts import Condition, Curve, Zoo
+from bentcoin.comparisons.judged import Zoo
+from bentcoin.comparisons.verdicts import Condition, Curve
 from bentcoin.models import LDA, PLSA, Beta, BetaBernoulli, Counts, DirichletMultinomial, FairOrBent, Mixture
 from bentcoin.reports import write_report
 from bentcoin.samplers import sample

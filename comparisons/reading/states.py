@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.comparisons.judging.arrange import arrange
 from bentcoin.comparisons.judging.measures.values import each_chain, pooled
+from bentcoin.comparisons.reading.arrange import arrange
 from bentcoin.formats import StoredDraws
 from bentcoin.formats.draws.pieces import Piece
 from bentcoin.formats.draws.states import TopicState

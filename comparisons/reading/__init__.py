@@ -1,0 +1,1 @@
+"""From another program's draws to the model's own variables."""
