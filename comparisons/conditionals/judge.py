@@ -47,7 +47,12 @@ def _allowance(pooled: Pooled) -> np.ndarray:
         shared = np.minimum(own, np.abs(pooled.excess))
         clear = (shared > 4 * pooled.error) & [probe.kind in ("prior", "count") for probe in pooled.probes]
         share = np.max((shared / pooled.variance)[clear], initial=0)
-    return DRIFT_MARGIN * np.maximum(own, share * pooled.variance)
+        # Parameters that were drawn before the labels lag behind them, by as much as those drift.
+        priors = slice(len(pooled.information))
+        pace = np.abs(pooled.drift / pooled.variance)[priors]
+        lag = np.max(pace[pace > 3 / np.sqrt(pooled.variance * pooled.size)[priors]], initial=0)
+    shares = [max(share, lag) if probe.kind == "parameter" else share for probe in pooled.probes]
+    return DRIFT_MARGIN * np.maximum(own, shares * pooled.variance)
 
 
 def _shifts(pooled: Pooled, model: Model | None, allowance: np.ndarray) -> list[Shift]:
