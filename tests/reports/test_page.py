@@ -4,13 +4,14 @@ import html
 import json
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
 
 from bentcoin.analysis import fit
 from bentcoin.comparisons import check, evidence
 from bentcoin.comparisons.evidence.ranking import TopicEvidence
-from bentcoin.formats import read_counts, results_text
+from bentcoin.formats import read_counts, read_results, results_text
 from bentcoin.models import LDA, BetaBernoulli, InputError
 from bentcoin.reports import render
 from bentcoin.samplers import sample
@@ -70,6 +71,12 @@ def test_a_failure_gives_its_quantity_direction_and_size_first(results):
     assert size == pytest.approx((5 / 7 - 2 / 3) / 0.178, abs=5 * mcse / 0.178)
     assert off.start() < text.index("The largest errors") < text.index("Verdicts and diagnostics")
     assert "✓ Pass." not in text
+
+
+@pytest.mark.parametrize("kind", ["check", "audit"])
+def test_a_failure_stored_by_the_first_release_is_still_explained(kind):
+    text = prose(read_results(Path(__file__).with_name("stored") / f"{kind}-1.json"))
+    assert re.search(r"“p” has mean [\d.]+ and SD [\d.]+, against the reference's mean", text)
 
 
 def test_a_wrong_spread_is_not_called_a_wrong_mean():
