@@ -30,16 +30,21 @@ def spread(task, arguments):
 
 
 def audit_bug(model, bug, seed):
-    """The audit's verdict and last test, and whether R-hat and ESS alone object on any of its small cases."""
+    """The audit's verdict and last test, and whether R-hat and ESS alone object on any of its main cases."""
     with ThreadPoolExecutor(1) as here:
         result = audit(model, Textbook(bug), seed=seed, jobs=1, executor=here, notify=lambda _: None)
+    return result.verdict, result.trials[-1].test, is_unhealthy(model, bug, seed)
+
+
+def is_unhealthy(model, bug, seed):
     unhealthy, rng = False, np.random.default_rng(seed)
-    for case in (model(2) if model in (LDA, Mixture) else model()).audit_cases():
+    cases = (model(2) if model in (LDA, Mixture) else model()).audit_cases()
+    for case in (case for case in cases if not case.edge):
         chains = [Textbook(bug)(case.model, case.data, draws=2000, rng=rng) for _ in range(4)]
         quantities = checkable(case.model.quantities(case.data), chains[0])
         values = np.stack([evaluate([q.evaluate for q in quantities], chain) for chain in chains], axis=1)
         unhealthy |= any(health(series).complaint for series in values if np.ptp(series))
-    return result.verdict, result.trials[-1].test, unhealthy
+    return unhealthy
 
 
 def bugs():

@@ -95,7 +95,8 @@ def _past_a_topic(pooled: Pooled, failed: np.ndarray, ratios: np.ndarray) -> str
             later = abs(values[last:].mean()) > abs(values[:last].mean())
             side = f"past number {last}" if later else f"up to number {last}"
             said = (
-                f"It is off mainly in the topics {side}, and changes there: look for a table or a loop of "
+                f"It is off mainly in the topics {side} (counting from 1), and changes there: look for "
+                "a table or a loop of "
                 "that length."
             )
     return said
@@ -137,8 +138,12 @@ def _as_if(pooled: Pooled, failed: np.ndarray, shifts: list[Shift]) -> str:
         return f"{symbol(shift.name)} were {value} ({low} to {high}){ending}"
 
     stale = bool(_of(pooled, "count").any()) and shifts[1].low > max(1.1, shifts[0].high)
-    hint = "; stale word counts, as from parallel workers, look like that too" * stale
-    return f"It behaves as if {', and as if '.join(map(as_if, wrong))}{hint}."
+    like = (
+        "stale word counts, as from parallel workers, look"
+        if stale
+        else "a slip in the counts, such as a missing decrement, can look"
+    )
+    return f"It behaves as if {', and as if '.join(map(as_if, wrong))}; {like} like that too."
 
 
 def curves(pooled: Pooled) -> list[Curve]:

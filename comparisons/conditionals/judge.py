@@ -103,26 +103,31 @@ def judge_tracks(
         pooled = later
     shifts = _shifts(pooled, None if own_priors else model, _allowance(pooled))
     moves = pooled.moves * float(np.median(pooled.size[: len(shifts)]))
-    informed = (7.5 / tolerance) ** 2 / ENOUGH_DRAWS
-    binding = [shift for shift in shifts if shift.bound <= tolerance or shift.error_of_one**-2 >= informed]
+    ess = float(pooled.size[: len(shifts)].min())
+    binding = [shift for shift in shifts if not _is_excused(shift, tolerance, ess)]
     bound = max([3 / math.sqrt(moves) if moves > 0 else math.inf, *(shift.bound for shift in binding)])
     within = " and ".join(f"{diagnosis.symbol(s.name)} within {s.bound:.1%}" for s in binding)
+    confirmed = (
+        f"That puts {within} of what was given."
+        if within
+        else f"Labels change as often as they should, to within {bound:.1%}."
+    )
     judgement = Judgement(
         "pass",
-        f"None of {compared:,} tests finds a fault. That puts "
-        f"{within or f'the rate of moves within {bound:.1%}'} of what was given. {MODES}",
+        f"None of {compared:,} tests finds a fault. {confirmed} {MODES}",
         bound=bound if bound < 3 else np.nan,
         tolerance=tolerance,
         chains=len(tracks),
         draws=max(each.draws + each.repeats for each in tracks),
-        ess=float(pooled.size[: len(shifts)].min()),
+        ess=ess,
         compared=compared,
         shifts=shifts,
         curves=diagnosis.curves(pooled),
     )
     if failed.any():
         reason, cause = diagnosis.worst(pooled, failed), diagnosis.likely_cause(pooled, failed, shifts)
-        return replace(judgement, verdict="fail", reason=reason, diagnosis=cause)
+        bound = max(shift.bound for shift in shifts)
+        return replace(judgement, verdict="fail", reason=reason, diagnosis=cause, bound=bound)
     if copied:
         return replace(
             judgement, verdict="inconclusive", reason="Some chains hold the very same states.", cause="twins"
@@ -141,6 +146,12 @@ def judge_tracks(
         f"These data say little of {pooled.probes[index].name}." for index in np.flatnonzero(weak).tolist()
     ]
     return replace(judgement, caveats=caveats)
+
+
+def _is_excused(shift: Shift, tolerance: float, ess: float) -> bool:
+    """Whether a prior is not confirmed only because the data say little of it, though there are draws enough."""
+    uninformed = shift.error_of_one**-2 * ENOUGH_DRAWS < (7.5 / tolerance) ** 2
+    return shift.bound > tolerance and uninformed and ess >= ENOUGH_DRAWS / 2 and shift.low <= 1 <= shift.high
 
 
 def _little_known(shift: Shift) -> str:
@@ -187,4 +198,5 @@ def _too_short(pooled: Pooled, bound: float, tolerance: float) -> tuple[Cause, s
         return "nothing", "Nothing was compared: given the others, every label is all but certain.", np.inf
     unseen = f"an error of {bound:.1%}" if bound < 1 else "a large error"
     reason = f"No fault was found, but {unseen} could have gone unseen; the tolerance is {tolerance:.0%}."
-    return "short", reason, max(2.0, 4 * (bound / tolerance) ** 2)
+    few = ENOUGH_DRAWS / pooled.size.min()  # with so many, a prior of which the data say little is excused
+    return "short", reason, max(2.0, min(4 * (bound / tolerance) ** 2, max(2 * few, 12.0)))

@@ -68,7 +68,8 @@ class StoredDraws:
                 dims[str(name)], coords = axes, coords | labels
         if not variables or 0 in (shape := next(iter(variables.values())).shape[:2]):
             raise InputError(
-                "Found no draws: expected a `posterior` group with dimensions `chain` and `draw`."
+                "Found no draws: expected a `posterior` group with dimensions `chain` and `draw`, or a "
+                "list of dicts of arrays."
             )
         if len({array.shape[:2] for array in variables.values()}) > 1:
             raise InputError("Some variables have a `chain` dimension and others have none.")

@@ -101,6 +101,12 @@ def test_copies_of_a_state_count_as_one_whatever_their_labels(good):
     assert one.bound > 3 * check(MODEL, DATA, good).bound
 
 
+def test_one_state_that_says_little_of_a_prior_does_not_pass():
+    model = LDA(10, 0.02, 0.05)
+    result = check(model, DATA, states(replace(model, alpha=0.03), draws=1))
+    assert (result.verdict, "draws per chain" in result.reason) == ("inconclusive", True)
+
+
 def as_tree(*chains):
     z = np.array([[state["z"] for state in each] for each in chains])
     return xr.DataTree.from_dict({"posterior": xr.Dataset({"z": (("chain", "draw", "token"), z)})})
