@@ -149,7 +149,7 @@ def judge_tracks(
 
 
 def _is_excused(shift: Shift, tolerance: float, ess: float) -> bool:
-    """Whether a prior is not confirmed only because the data say little of it, though there are draws enough."""
+    """Whether there are draws enough, and a prior is unconfirmed only because the data say little of it."""
     uninformed = shift.error_of_one**-2 * ENOUGH_DRAWS < (7.5 / tolerance) ** 2
     return shift.bound > tolerance and uninformed and ess >= ENOUGH_DRAWS / 2 and shift.low <= 1 <= shift.high
 
@@ -198,5 +198,7 @@ def _too_short(pooled: Pooled, bound: float, tolerance: float) -> tuple[Cause, s
         return "nothing", "Nothing was compared: given the others, every label is all but certain.", np.inf
     unseen = f"an error of {bound:.1%}" if bound < 1 else "a large error"
     reason = f"No fault was found, but {unseen} could have gone unseen; the tolerance is {tolerance:.0%}."
-    few = ENOUGH_DRAWS / pooled.size.min()  # with so many, a prior of which the data say little is excused
+    few = ENOUGH_DRAWS / float(
+        pooled.size.min()
+    )  # with so many, a prior of which the data say little is excused
     return "short", reason, max(2.0, min(4 * (bound / tolerance) ** 2, max(2 * few, 12.0)))

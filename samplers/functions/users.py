@@ -86,7 +86,10 @@ class FunctionSampler:
         try:
             if not isinstance(returned, Mapping):
                 raise InputError(f"It should be a dict of arrays by name, not {type(returned).__name__}.")
+            _require_room(returned, case.model.variables(case.data))
             return conform(returned, case.model, case.data, leading, self.first_label)
+        except Unsupported:
+            raise
         except (ValueError, TypeError) as error:
             raise SamplerError(
                 f"What your `{role}` returned on the case {case.name} is unusable. {error}"
@@ -126,6 +129,14 @@ class FunctionSampler:
                 f"Your `conditional` should return {variable.values} numbers, not shape {weights.shape}."
             )
         return weights.astype(np.float64)
+
+
+def _require_room(returned: Mapping[str, Any], variables: Mapping[str, Variable]) -> None:
+    """A sampler whose labels are short integers does not claim to support more topics than those hold."""
+    for name, variable in variables.items():
+        kind = getattr(returned.get(name), "dtype", None)
+        if isinstance(kind, np.dtype) and kind.kind in "iu" and np.iinfo(kind).max < variable.values - 1:
+            raise Unsupported(f"Not supported: {name} is {kind}, which cannot hold {variable.values} labels")
 
 
 def _companions(module: Any) -> dict[str, Function]:

@@ -125,6 +125,13 @@ def test_gamma_for_lgamma_fails_the_mixture(here):
     assert audit(Mixture, sample, case="large-counts", **here).verdict == "fail"
 
 
+def test_labels_of_eight_bits_leave_the_case_of_200_topics_unchecked(here):
+    def sample(model, data, *, draws, rng):
+        return {"z": rng.integers(model.topics, size=(draws, data.tokens)).astype(np.int8)}
+
+    assert "cannot hold 200 labels" in audit(LDA, sample, case="200-topics", **here).unchecked[0]
+
+
 def test_our_own_audit_runs_both_vector_kernels():
     paths = {
         fastest_path(case.data, *case.model.concentrations(case.data)) for case in LDA(2).real_size_cases()
