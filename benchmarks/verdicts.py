@@ -1,12 +1,11 @@
 """The long studies of the verdicts. Each prints a Markdown table; a missed target gives exit status 1.
 
-python benchmarks/verdicts.py [bugs] [false-alarms] [sparse] [report] [samplers]
+python benchmarks/verdicts.py [bugs] [false-alarms] [report] [samplers]
 """
 
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -14,7 +13,7 @@ from alarms import ROWS
 from planted import CATALOGUE, Textbook
 from table import header, row
 
-from bentcoin.comparisons import audit, builtin_cases, compare, run_zoo
+from bentcoin.comparisons import audit, builtin_cases, run_zoo
 from bentcoin.comparisons.judging.measures.diagnostics import health
 from bentcoin.comparisons.judging.measures.values import checkable, evaluate
 from bentcoin.models import LDA, BetaBernoulli, DirichletMultinomial, FairOrBent, Gamma, Mixture
@@ -80,22 +79,6 @@ def false_alarms(seeds=50):
     return met and totals["fail"] <= 3
 
 
-def compare_sparse(prior, engine, seed):
-    case = CASES["two-modes"]
-    model = replace(case.model, alpha=prior, beta=prior)
-    return compare(model, case.data, engines=[engine], draws=1000, seed=seed, jobs=1).verdict
-
-
-def sparse():
-    header("α = β", "Engine", "Pass", "Inconclusive", "Fail")
-    failures = 0
-    for prior, engine in ((0.01, "numba"), (0.1, "numba"), (0.1, "pymc")):
-        counts = Counter(spread(compare_sparse, [(prior, engine, seed) for seed in range(30)]))
-        failures += counts["fail"]
-        row(prior, engine, counts["pass"], counts["inconclusive"], counts["fail"])
-    return not failures
-
-
 def report():
     header("Seed", "Verdict", "Bound", "Engines without a pass")
     met = True
@@ -130,7 +113,6 @@ def samplers():
 STUDIES = {
     "bugs": bugs,
     "false-alarms": false_alarms,
-    "sparse": sparse,
     "report": report,
     "samplers": samplers,
 }

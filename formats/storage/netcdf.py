@@ -56,7 +56,9 @@ def open_draws(path: PathLike) -> Iterator["DataTree"]:
                 lambda _, item: axes.append(item.nbytes if getattr(item, "is_scale", False) else 0)
             )
         within_limit("bytes of memory", sum(axes), str(path), "Thin the draws.")
-        with xarray.open_datatree(Path(path), engine="h5netcdf", decode_times=False, cache=False) as tree:
+        with xarray.open_datatree(
+            Path(path), engine="h5netcdf", decode_times=False, cache=False, phony_dims="access"
+        ) as tree:
             yield tree
 
 

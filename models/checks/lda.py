@@ -102,7 +102,7 @@ def audit_cases(model: "LDA") -> list[Case]:
             Counts([[2, 0, 1], [0, 2, 0]]),
             "Each word has its own beta.",
         ),
-        *edge_cases(lda, 36),
+        *edge_cases(lda, 36, [4]),
     ]
     return cases[:1] if model.unknown_priors else cases
 

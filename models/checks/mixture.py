@@ -73,7 +73,7 @@ def audit_cases(model: "Mixture") -> list[Case]:
         Case("three-topics", mixture(3, 1.5, 0.6), five, "Three topics, and an empty document."),
         Case("asymmetric", mixture(2, (2.0, 0.9), 1.2), five, "Alpha is asymmetric, so labels have meaning."),
         Case("beta-per-word", mixture(2, 1.1, (2.5, 0.7, 1.2)), four, "Each word has its own beta."),
-        *edge_cases(mixture, 14),
+        *edge_cases(mixture, 14, [1, 1, 1, 1]),
     ]
     return cases[:1] if model.unknown_priors else cases
 

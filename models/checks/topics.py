@@ -28,8 +28,12 @@ def watched_cells(data: Counts, most: int) -> list[tuple[int, int]]:
     return [(d, w) for d in documents for w in frequent_and_rare(data.word_totals, most // len(documents))]
 
 
-def edge_cases(kind: type, documents: int) -> list[Case]:
-    """Priors, words, topics and documents well past those of the audit's main cases."""
+def edge_cases(kind: type, documents: int, together: list[int]) -> list[Case]:
+    """Priors, words, topics and documents well past those of the audit's main cases.
+
+    `together` gives the lengths of documents of one word, whose items all but surely share a topic. Under
+    tiny priors any other data would have modes that a correct sampler could not cross.
+    """
     wide, tall = np.zeros((3, 40), int), [[d % 3 // 2, d % 5 // 3] for d in range(documents)]
     three = Counts([[0, 0, 0], [2, 1, 0], [2, 1, 0], [0, 0, 1]])
     np.add.at(wide, ([0, 0, 0, 1, 1, 2, 2], [1, 33, 33, 1, 39, 17, 39]), 1)
@@ -44,7 +48,7 @@ def edge_cases(kind: type, documents: int) -> list[Case]:
         Case(
             "tiny-priors",
             kind(2, 0.004, 0.005),
-            Counts([[0, 1, 0, 0, 0, 0, 0, 0]]),
+            Counts(np.outer(together, np.arange(8) == 1)),
             "Priors below 0.01.",
             True,
         ),
