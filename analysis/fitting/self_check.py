@@ -10,6 +10,7 @@ from bentcoin.comparisons.conditionals.judge import judge_tracks
 from bentcoin.comparisons.conditionals.tracks import track
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Judgement
 from bentcoin.models import Draws, TopicModel
+from bentcoin.samplers.kernels.topic_gibbs import per_document
 
 WORK = 2e9  # non-zero cells × topics, over all the states that are measured
 MOST_CHAINS = 8
@@ -27,6 +28,7 @@ def check_chains(request: FitRequest[TopicModel], run: FinishedChains) -> Judgem
         return {"z": run.z[chain, kept], **priors}
 
     work = chains * model.topics * (data.counts.nnz + 10 * sum(data.shape))
+    work *= 10 if per_document(model, data) else 1  # whose conditionals take a logarithm for each cell
     last = run.summarised[-max(2, int(WORK // work)) :]
     states = [[state(chain, kept) for kept in last] for chain in range(chains)]
     tracks = list(request.executor.map(partial(track, model, data, digits={}), states))

@@ -231,5 +231,5 @@ def test_a_fit_reports_the_check_of_its_own_chains():
         }
 
     right = fit(MODEL, DATA, chains=2, warmup=300, draws=100)
-    assert (right.conditionals.verdict, "Do the chains sample" in render(right.to_json())) == ("pass", True)
+    assert (right.conditionals.verdict, "Do the chains follow" in render(right.to_json())) == ("pass", True)
     assert fit(MODEL, DATA, chains=2, draws=16, thin=1, sampler=wrong).conditionals.verdict == "fail"

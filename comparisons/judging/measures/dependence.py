@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from scipy.linalg import eigh
 
 from bentcoin.comparisons.judging.measures.diagnostics import ess_of_mean
 from bentcoin.comparisons.judging.measures.tally import LEVELS, Ruler
@@ -119,7 +118,9 @@ def _worst_combinations(
         for each in (first.reshape(len(rows), -1), known)
     ]
     ties = []
-    for weights in eigh(*moments)[1].T[[0, -1]].astype(np.float32):
+    whiten = np.linalg.inv(np.linalg.cholesky(moments[1]))  # SciPy's own BLAS threads would fight NumPy's
+    directions = np.linalg.eigh(whiten @ moments[0] @ whiten.T)[1].T[[0, -1]] @ whiten
+    for weights in directions.astype(np.float32):
         squares = [np.square(np.tensordot(weights, each, 1), dtype=float) for each in (second, fresh)]
         i, j = np.sort(rows[np.argsort(np.abs(weights))[-2:]])
         ties.append(
