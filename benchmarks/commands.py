@@ -26,7 +26,7 @@ LINES = [
     "check lda tiny small/draws.nc",
     "check lda three-documents large/draws.nc",
     "compare beta-bernoulli HHTH",
-    "compare lda three-documents --beta 1",
+    "compare lda three-documents",
     "fit lda tiny",
     "fit lda {corpus} --topics 20 --warmup 40 --draws 10 -o fitted",
     "fit mixture {corpus} --topics 20 --warmup 40 --draws 10",

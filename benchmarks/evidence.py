@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from bentcoin.comparisons.cases import builtin_cases
+from bentcoin.comparisons.engines.pymc.setup import log_orderings
 from bentcoin.comparisons.evidence import Estimate, estimate_evidence
 from bentcoin.models import Case
 
@@ -70,7 +71,7 @@ def pymc_chains(case: Case, draws: int, repeats: int) -> tuple[list[float], floa
                 kernel.update_beta_and_weights()
                 kernel.step()
             seconds += time.process_time() - began
-            values.append(float(kernel.log_marginal_likelihood))
+            values.append(float(kernel.log_marginal_likelihood) - log_orderings(declared))
     return values, seconds / repeats
 
 

@@ -22,7 +22,7 @@ from table import header, row
 from threadpoolctl import threadpool_limits
 
 from bentcoin.comparisons import builtin_cases
-from bentcoin.comparisons.engines.pymc import PyMCRun
+from bentcoin.comparisons.engines.pymc.nuts import Nuts
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.formats import read_counts
@@ -186,21 +186,20 @@ def effective_draws(options):
     header("Case", "Ours, effective draws per second", "NUTS", "Ratio")
     for name in ("tiny", "mixture-2"):
         case, ours, theirs = builtin_cases()[name], [], []
-        nuts, reference = PyMCRun(case.model, case.data), Reference(case.model, case.data, Rules(0.1, 0), 0)
+        nuts = Nuts(case.model.to_pymc(case.data), ["theta", "phi"], 1, silent)
+        reference, lengths = Reference(case.model, case.data, Rules(0.1, 0), 0), [Lengths(500, 2000, 1)]
         with ThreadPoolExecutor(1) as thread:
 
             def gibbs(seed, case=case, thread=thread):
                 chains = Chains(sampler_for(case.model), case.model, case.data, 4, seed, thread)
                 return chains.run(Lengths(500, 2000, 1))
 
-            gibbs(seed=0), nuts.sample(1, 10, 10, np.random.default_rng(0), silent)  # compile
+            gibbs(seed=0), next(nuts.sample(1, 0, lengths))  # compile
             for seed in range(options.repeats):
                 seconds, draws = timed(partial(gibbs, seed=seed))
                 ours.append(reference.least_ess({name: draws[name] for name in ("theta", "phi")}) / seconds)
-                seconds, (draws, _) = timed(
-                    partial(nuts.sample, 4, 500, 2000, np.random.default_rng(seed), silent)
-                )
-                theirs.append(reference.least_ess(draws) / seconds)
+                seconds, sampled = timed(partial(next, nuts.sample(4, seed, lengths)))
+                theirs.append(reference.least_ess(sampled.draws) / seconds)
         row(
             f"`{name}`",
             f"{np.median(ours):,.0f}",

@@ -27,6 +27,7 @@ def report(
     *,
     engines: options.Engines = "numba,pymc",
     tolerance: options.Tolerance = 0.1,
+    seconds: options.Seconds = None,
     sampling: Sampling,
     running: Running,
     output: Output,
@@ -37,7 +38,8 @@ def report(
         from bentcoin.comparisons import run_zoo
         from bentcoin.formats import cached_corpus
 
-        result = run_zoo(engines=engines, tolerance=tolerance, **vars(sampling), **run.settings(running))
+        settings = {"seconds": seconds, **vars(sampling), **run.settings(running)}
+        result = run_zoo(engines=engines, tolerance=tolerance, **settings)
         corpora = {name: data for name in ("kos", "nips") if (data := cached_corpus(name))}
         run.finish(result, lectures=lectures(corpora, running.seed))
 
@@ -51,6 +53,8 @@ def compare(
     tolerance: Annotated[
         float | None, option("The largest error a pass may miss; 0.1 SD by default.")
     ] = None,
+    seconds: options.Seconds = None,
+    nuts: Annotated[bool, option("Keep PyMC to NUTS, even where that is slower.", "--nuts")] = False,
     sampler: options.SamplerName = None,
     sampling: Sampling,
     running: Running,
@@ -60,7 +64,7 @@ def compare(
     with job(output, "bentcoin-compare", "draws.nc") as run:
         from bentcoin import comparisons
 
-        settings = vars(sampling) | run.settings(running)
+        settings = {"seconds": seconds, "nuts": nuts, **vars(sampling), **run.settings(running)}
         run.finish(
             comparisons.compare(
                 *problem.load(), engines=engines, tolerance=tolerance, sampler=sampler, **settings

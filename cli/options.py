@@ -39,6 +39,9 @@ DataName = Annotated[
 ]
 Tolerance = Annotated[float, typer.Option(help="The largest error a pass may miss, in posterior SDs.")]
 SamplerName = Annotated[str | None, _sample("Another sampler, such as textbook, or file.py:function.")]
+Seconds = Annotated[
+    float | None, option("The most work for each engine, in seconds of one core; 60 by default.")
+]
 Engines = Annotated[str, typer.Option(help="Which engines to run.")]
 
 

@@ -8,7 +8,8 @@ from typing import Any, cast
 from bentcoin.comparisons.advice import for_stored_draws
 from bentcoin.comparisons.conditionals.judge import judge_tracks
 from bentcoin.comparisons.conditionals.tracks import track
-from bentcoin.comparisons.engines.runs import run_ours
+from bentcoin.comparisons.engines.method import Ours
+from bentcoin.comparisons.engines.runs import Engine
 from bentcoin.comparisons.judged import Check
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference
@@ -80,7 +81,9 @@ def check(
             judgement = reference.against_exact(arrays, stored.divergences, saved)
         else:
             with workers(executor, jobs) as pool:
-                ours = run_ours(reference, sampler_for(model), Settings(), pool, progress)
+                ours = Engine(
+                    reference, [Ours(sampler_for(model), model, data, pool, progress)], Settings()
+                ).run()
             judgement = _by_agreement(reference, arrays, ours.draws, stored.divergences, saved)
     reader, assumptions = source.reader, source.reader.assumptions
     judgement = replace(

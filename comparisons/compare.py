@@ -1,17 +1,20 @@
 """Exact, PyMC and numba side by side."""
 
+import logging
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from bentcoin.comparisons import verdicts
-from bentcoin.comparisons.advice import MENDS, NONE_IN_REACH, audit_command, with_options
+from bentcoin.comparisons.advice import audit_command
+from bentcoin.comparisons.engines.method import Ours
 from bentcoin.comparisons.engines.optimum import compare_optimum
-from bentcoin.comparisons.engines.pymc import PyMCError, PyMCRun
-from bentcoin.comparisons.engines.runs import EngineRun, run_ours, run_pymc
+from bentcoin.comparisons.engines.pymc.smc import smc_evidence
+from bentcoin.comparisons.engines.runs import SECONDS, Engine
+from bentcoin.comparisons.engines.trial import ENGINES, EngineTrial
 from bentcoin.comparisons.evidence import exact_or_none
 from bentcoin.comparisons.evidence.estimate import estimate_evidence
 from bentcoin.comparisons.judged import Comparison
@@ -21,14 +24,19 @@ from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, EvidenceEntry, Judgement, Verdict
 from bentcoin.models import Bayesian, InputError, Model, OutOfReach, as_counts, refuse_unused, whole
 from bentcoin.models.core.distributions import log_orderings
+from bentcoin.models.core.priors import positive
 from bentcoin.samplers import Progress, Settings, Stream, generator, sampler_for, silent, workers
 from bentcoin.samplers.functions.users import SELF_WARMING, FunctionSampler
 from bentcoin.samplers.registry import SamplerChoice, named
 from bentcoin.samplers.running.sample import to_datatree
 
-ENGINES = ("numba", "pymc")
-_WITHOUT_PYMC = f"{NONE_IN_REACH} for PyMC at these priors. Judge our sampler alone with `--engines numba`."
-MOST_SMC_UNKNOWNS = 1_000  # PyMC's SMC factors a dense covariance at every stage
+type Judge = Literal["exact", "conditionals", "agreement"]
+
+TITLES = {"numba": "The numba sampler", "pymc": "PyMC"}
+_NO_EXACT = (
+    "No exact answer is in reach for these data. The engines will be judged by each other and, where the "
+    "model has them, by their conditionals."
+)
 
 
 def compare(
@@ -42,6 +50,8 @@ def compare(
     warmup: int | None = None,
     draws: int | None = None,
     thin: int | None = None,
+    seconds: float | None = None,
+    nuts: bool = False,
     sampler: SamplerChoice | None = None,
     false_alarm_rate: float = FALSE_ALARM_RATE,
     jobs: int | None = None,
@@ -56,6 +66,11 @@ def compare(
         The largest error, in posterior standard deviations, that a pass may leave unseen. By default 0.1.
     warmup, draws, thin
         Per chain. Each that is not given is chosen from a pilot, to reach the tolerance.
+    seconds
+        The most work for each engine, in seconds of one core. By default 60. Within it, an engine with no
+        verdict runs again, with smaller steps or for longer.
+    nuts
+        Have PyMC sample `to_pymc` itself, even where Metropolis on the collapsed model would be quicker.
     sampler
         Another of the model's samplers, by name, or a function of your own.
 
@@ -72,37 +87,50 @@ def compare(
     settings, asked = Settings(chains, warmup, draws, thin), {"warmup": warmup, "draws": draws, "thin": thin}
     if not isinstance(model, Bayesian):
         why = f"{type(model).__name__} has no posterior, and PyMC judges its EM"
-        refuse_unused(why, engines=engines if len(set(engines)) < 2 else None, tolerance=tolerance, **asked)
+        refuse_unused(
+            why,
+            engines=engines if len(set(engines)) < 2 else None,
+            tolerance=tolerance,
+            seconds=seconds,
+            nuts=nuts or None,
+            **asked,
+        )
         require_small(model, data)
         running: dict[str, Any] = {"jobs": jobs, "executor": executor, "progress": progress}
         return compare_optimum(model, data, seed=seed, restarts=chains, optimiser=sampler, **running)
+    if "pymc" not in engines:
+        refuse_unused("PyMC is not run", nuts=nuts or None)
     if "numba" not in engines:
         refuse_unused("Only PyMC is run", thin=thin, sampler=sampler)
     elif isinstance(ours := sampler_for(model, sampler), FunctionSampler) and "pymc" not in engines:
         refuse_unused(SELF_WARMING, warmup=warmup)
     rules = Rules(0.1 if tolerance is None else tolerance, 0.45 * false_alarm_rate)
-    reference, runs, given_up = Reference(model, data, rules, seed), {}, {}
+    budget = SECONDS if seconds is None else positive(seconds, "seconds")
+    reference, entered = Reference(model, data, rules, seed), {}
+    if not reference.exact:
+        logging.getLogger("bentcoin").warning(_NO_EXACT)
     known = exact_or_none(model, data)
     exact = np.nan if known is None else known
     evidence = [] if np.isnan(exact) else [EvidenceEntry("exact", "exact", exact, 0.0, 0.0)]
     with workers(executor, jobs) as pool:
         if "numba" in engines:
-            runs["numba"] = run_ours(reference, ours, settings, pool, progress)
+            entered["numba"] = Engine(reference, [Ours(ours, model, data, pool, progress)], settings, budget)
             evidence += _our_evidence(reference, exact, 0.1 * false_alarm_rate, pool, progress)
         if "pymc" in engines:
-            declared = PyMCRun(model, data)
-            try:
-                runs["pymc"] = run_pymc(reference, declared, settings, progress)
-            except PyMCError as error:
-                given_up["pymc"] = Judgement("inconclusive", str(error), _WITHOUT_PYMC)
-            evidence += _pymc_evidence(reference, declared, exact)
-        judgements = {name: _judge(reference, name, runs, evidence) for name in runs}
+            from bentcoin.comparisons.engines.pymc.methods import pymc_methods  # which loads numba
+
+            methods = pymc_methods(model, data, budget, nuts, jobs, progress)
+            entered["pymc"] = Engine(reference, methods, replace(settings, thin=None), budget, Stream.PYMC)
+        (trial := EngineTrial(reference, entered)).settle()
+        if "pymc" in engines:
+            evidence.append(smc_evidence(model, data, exact, generator(seed, Stream.PYMC, 2)))
+        trial.judgements = {name: _with_evidence(name, j, evidence) for name, j in trial.judgements.items()}
         spec = sampler if isinstance(sampler, str) else "bentcoin" if sampler is None else "FILE.py:sample"
-        judgements = (
-            _advised(judgements, runs, reference, audit_command(model, spec), bool(given_up)) | given_up
-        )
-    verdict, reason, diagnosis = _verdict(judgements, reference.exact)
-    trees = {name: to_datatree(run.draws, model.variables(data), data) for name, run in runs.items()}
+        judgements = trial.advised(audit_command(model, spec))
+    verdict, judge, name = _verdict(trial)
+    leading = trial.conditionals[name] if judge == "conditionals" else next(iter(judgements.values()))
+    variables = model.variables(data)
+    trees = {name: to_datatree(engine.last.draws, variables, data) for name, engine in trial.engines.items()}
     tree = next(iter(trees.values()), None)
     if tree is not None and len(trees) > 1:
         tree["pymc_posterior"] = trees["pymc"]["posterior"].to_dataset()
@@ -114,98 +142,63 @@ def compare(
             engines=engines,
             tolerance=rules.tolerance,
             chains=chains,
+            seconds=seconds,
+            nuts=nuts,
             **asked,
             **named(sampler),
         ),
         verdict=verdict,
-        reason=reason,
-        bound=next(iter(judgements.values())).bound,
-        diagnosis=diagnosis,
-        judge="exact" if reference.exact else "agreement",
+        reason=_reason(judgements, judge, name, trial.conditionals),
+        bound=leading.bound,
+        diagnosis=judgements[name].diagnosis,
+        scope=f"for {name} only" if verdict == "pass" and not all(judgements.values()) else "",
+        judge=judge,
         engines=judgements,
+        conditionals=trial.conditionals,
         evidence=evidence,
         log_orderings=getattr(model, "log_orderings", log_orderings)(data),
         draws=tree,
     )
 
 
-def _judge(
-    reference: Reference, engine: str, runs: dict[str, EngineRun], evidence: list[EvidenceEntry]
-) -> Judgement:
-    run, others = runs[engine], [run for name, run in runs.items() if name != engine]
-    if reference.exact:
-        judgement = reference.against_exact(run.draws, run.divergences)
-    elif others:
-        judgement = reference.against_draws(run.draws, others[0].draws, run.divergences)
-    else:
-        judgement = Judgement("inconclusive", "No exact answer is in reach to judge by.")
+def _with_evidence(engine: str, judgement: Judgement, evidence: list[EvidenceEntry]) -> Judgement:
     for entry in evidence:
         if entry.engine == engine and entry.verdict == "fail" and judgement.verdict != "fail":
             reason = f"Its log evidence ({entry.method}) is off by {entry.error:+.3g} nats, beyond its error."
-            judgement = replace(judgement, verdict="fail", reason=reason, cause="")
-    return replace(judgement, thin=run.thin, seconds=run.seconds)
+            return replace(judgement, verdict="fail", reason=reason, cause="")
+    return judgement
 
 
-def _advised(
-    judgements: dict[str, Judgement],
-    runs: dict[str, EngineRun],
-    reference: Reference,
-    audit: str,
-    given_up: bool,
-) -> dict[str, Judgement]:
-    """Each judgement with its remedy. One command serves both engines, so it shortens neither's run."""
-
-    def advised(name: str, judgement: Judgement) -> Judgement:
-        blamed = judgements.keys() if not reference.exact else [name]
-        causes = {judgements[other].cause for other in blamed}
-        test = f"Test the sampler's code with {audit}."
-        if judgement.verdict == "pass":
-            return judgement
-        if judgement.verdict == "fail":
-            alone = "Check the model's `to_pymc`, and repeat this with `--engines pymc`."
-            return replace(judgement, remedy=test if name == "numba" else alone)
-        if len(runs) < 2 and not reference.exact and not given_up:
-            return replace(judgement, remedy=with_options({"engines": ",".join(ENGINES)}))
-        if name == "numba" and judgement.cause in MENDS:
-            return replace(judgement, remedy=f"{MENDS[judgement.cause]}. {test}")
-        # Engines that judge each other each add their error, so both must run longer.
-        factor = np.fmax.reduce([judgements[other].longer for other in blamed]) * len(blamed)
-        lengths = [
-            None if causes & {*MENDS, "disagreement"} or not factor > 0 else runs[other].longer(factor)
-            for other in blamed
-        ]
-        if not (found := [each for each in lengths if each]) or len(found) < len(lengths):
-            only_pymc = name == "pymc" and reference.exact
-            return replace(
-                judgement, remedy=_WITHOUT_PYMC if only_pymc else f"{NONE_IN_REACH} on these data. {test}"
-            )
-        retry = {"draws": max(*(each.draws for each in found), *(j.draws for j in judgements.values()))}
-        if (thin := max(*(each.thin for each in found), *(run.thin for run in runs.values()))) > 1:
-            retry["thin"] = thin
-        return replace(judgement, remedy=with_options(retry), retry=retry)
-
-    return {name: advised(name, judgement) for name, judgement in judgements.items()}
-
-
-def _verdict(judgements: dict[str, Judgement], exact: bool) -> tuple[Verdict, str, str]:
-    """Fail if either engine does. Otherwise take ours under the exact judge, and need both for agreement."""
+def _verdict(trial: EngineTrial) -> tuple[Verdict, Judge, str]:
+    """The verdict, its judge, and the engine that it rests on: one that fails, or else ours."""
+    judgements, first = trial.judgements, next(iter(trial.judgements))
     verdict = verdicts.worst(judgement.verdict for judgement in judgements.values())
-    if exact and verdict != "fail":
-        verdict = next(iter(judgements.values())).verdict
-    name, leading = next(item for item in judgements.items() if item[1].verdict == verdict)
-    if verdict == "pass" and not exact:
-        agree = "The two engines agree, which is all that can be had with no exact answer."
-        return verdict, f"{agree} {leading.reason}", ""
+    if verdict != "fail" and (trial.reference.exact or first in trial.conditionals):
+        verdict = judgements[first].verdict
+        if verdict == "pass" and any(j.cause in ("disagreement", "doubt") for j in judgements.values()):
+            verdict = "pass" if trial.reference.exact else "inconclusive"
+    name = next(name for name, judgement in judgements.items() if judgement.verdict == verdict)
+    if trial.reference.exact:
+        return verdict, "exact", name
+    own = name in trial.conditionals and trial.conditionals[name].verdict == verdict != "inconclusive"
+    return verdict, "conditionals" if own and (verdict == "fail" or not trial.agree) else "agreement", name
+
+
+def _reason(
+    judgements: dict[str, Judgement], judge: Judge, name: str, conditionals: dict[str, Judgement]
+) -> str:
+    leading = judgements[name]
+    if leading and judge == "agreement":
+        confirmed = " The draws follow their conditionals too." * bool(conditionals.get(name))
+        return f"The two engines agree, with no exact answer in reach. {leading.reason}{confirmed}"
+    reference = "the exact answer" if judge == "exact" else "the model's conditionals"
     words = {
-        "pass": "matches the exact answer",
-        "fail": "disagrees with the exact answer",
-        "inconclusive": "has no verdict yet",
+        "pass": f"matches {reference}",
+        "fail": f"disagrees with {reference}",
+        "inconclusive": "has no verdict",
     }
-    titles = {"numba": "The numba sampler", "pymc": "PyMC"}
-    others = "".join(
-        f" {titles[n]} {words[j.verdict]}." for n, j in judgements.items() if exact and n != name
-    )
-    return verdict, f"{titles[name]} {words[verdict]}.{others} {leading.said}", leading.diagnosis
+    named = [name, *(other for other in judgements if other != name and judge != "agreement")]
+    return " ".join([*(f"{TITLES[n]} {words[judgements[n].verdict]}." for n in named), leading.said])
 
 
 def _our_evidence(
@@ -222,17 +215,3 @@ def _our_evidence(
     value = found.log_evidence
     error = found.standard_error
     return [EvidenceEntry("numba", found.method, value, error, value - exact, verdict, found.note)]
-
-
-def _pymc_evidence(reference: Reference, declared: PyMCRun, exact: float) -> list[EvidenceEntry]:
-    value, error = np.nan, np.nan
-    note = "Shown for comparison only. The spread of its chains is no measure of its error."
-    if declared.unknowns > MOST_SMC_UNKNOWNS:
-        note = f"Not run: it cannot cope with {declared.unknowns:,} unknowns."
-    else:
-        try:
-            chains = declared.smc_log_evidence(generator(reference.seed, Stream.PYMC, 2))
-            value, error = float(chains.mean()), float(chains.std(ddof=1) / np.sqrt(chains.size))
-        except Exception as crash:  # sparse priors break it in many ways, and no verdict rests on it
-            note = f"It broke down with {type(crash).__name__}."
-    return [EvidenceEntry("pymc", "PyMC's SMC", value, error, value - exact, None, note)]

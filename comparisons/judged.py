@@ -28,20 +28,24 @@ class Judged(Result):
     """A result with a verdict. It is true only for a pass.
 
     `reason` says what the verdict rests on and, unless it is a pass, ends with what to do next. A failure's
-    `diagnosis` is its likely cause, where one could be sought.
+    `diagnosis` is its likely cause, where one could be sought. A pass that covers only one of two engines
+    says so in its `scope`.
     """
 
     verdict: Verdict
     reason: str
     bound: float
     diagnosis: str = ""
+    scope: str = ""
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
 
     def summary(self) -> str:
         """The verdict and its reason, then one line for each part."""
-        return "\n  ".join([f"{self.verdict.upper()}: {self.reason}", *self.details()])
+        return "\n  ".join(
+            [f"{self.verdict.upper()}{self.scope and ' '}{self.scope}: {self.reason}", *self.details()]
+        )
 
     def details(self) -> list[str]:
         """One line for each part of the result."""
@@ -54,8 +58,9 @@ class Comparison(Judged):
 
     kind: ClassVar[str] = "compare"
 
-    judge: Literal["exact", "agreement"]
+    judge: Literal["exact", "conditionals", "agreement"]
     engines: dict[str, Judgement]
+    conditionals: dict[str, Judgement] = field(default_factory=dict)  # by engine, with no exact answer
     case: str = ""
     description: str = ""
     evidence: list[EvidenceEntry] = field(default_factory=list)
@@ -75,7 +80,11 @@ class Comparison(Judged):
             + (f" ± {entry.standard_error:.2g}" if entry.standard_error > 0 else "")
             for entry in self.evidence
         ]
-        engines = [f"{name}: {line}" for name, j in self.engines.items() for line in (j, *j.limits)]
+        engines = [
+            f"{name}: {line}"
+            for name, j in self.engines.items()
+            for line in (j, *j.limits, *[f"Sampled by {j.method}."] * (name == "pymc" and bool(j.method)))
+        ]
         return engines + evidence
 
 

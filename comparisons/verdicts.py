@@ -143,6 +143,8 @@ class Judgement:
     ess: float = float("nan")  # the smallest behind any mean or spread
     divergences: int = 0
     seconds: float = float("nan")
+    method: str = ""  # that an engine sampled by
+    runs: int = 1  # that it made, of which this is the last
     stuck_chains: list[int] = field(default_factory=list)  # numbered from 1
     compared: int = 0
     cause: Cause = ""

@@ -9,12 +9,12 @@ import numpy as np
 from bentcoin.comparisons.advice import with_options
 from bentcoin.comparisons.cases import builtin_cases
 from bentcoin.comparisons.compare import compare
-from bentcoin.comparisons.engines.pymc import ensure_compile_folder
+from bentcoin.comparisons.engines.pymc.setup import ensure_compile_folder
+from bentcoin.comparisons.engines.trial import longest
 from bentcoin.comparisons.judged import Comparison, Zoo
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Judgement, worst
 from bentcoin.models import Bayesian, Case
-from bentcoin.models.core.naming import build_model
 from bentcoin.samplers import Progress, silent
 from bentcoin.samplers.running.processes import processes
 
@@ -24,18 +24,21 @@ SHOWN = (
     "bag-of-coins",
     "die",
     "mixture-2",
+    "mixture-defaults",
+    "mixture-sparse",
     "tiny",
+    "tiny-defaults",
+    "tiny-sparse",
     "three-documents",
     "two-themes",
 )
-MILDER = {"three-documents": {"beta": 1.0}}  # NUTS diverges at its own beta, 0.1
 
 
-def _compare(case: Case, settings: dict[str, Any]) -> Comparison:
+def _compare(case: Case, jobs: int | None, settings: dict[str, Any]) -> Comparison:
     if not isinstance(case.model, Bayesian):  # the other settings concern draws
         settings = {name: value for name, value in settings.items() if name in ("seed", "chains")}
     rate = FALSE_ALARM_RATE / len(SHOWN)
-    result = compare(case.model, case.data, jobs=1, false_alarm_rate=rate, **settings)
+    result = compare(case.model, case.data, jobs=jobs, false_alarm_rate=rate, **settings)
     return replace(result, case=case.name, description=case.description, draws=None)
 
 
@@ -44,7 +47,9 @@ def _enough_for_all(
 ) -> dict[str, int]:
     """The options that the slowest case needs. Each case thins itself, unless one needs more than that."""
     every = [judgement for comparison in comparisons for judgement in comparison.engines.values()]
-    options = {"draws": max(judgement.retry.get("draws", judgement.draws) for judgement in every)}
+    options = longest([judgement.retry for judgement in unsettled])
+    if "draws" in options:
+        options["draws"] = max(judgement.retry.get("draws", judgement.draws) for judgement in every)
     if settings.get("thin") or any(j.retry.get("thin", 1) > j.thin for j in unsettled):
         options["thin"] = max(judgement.retry.get("thin", judgement.thin) for judgement in every)
     return options
@@ -60,13 +65,13 @@ def run_zoo(
 ) -> Zoo:
     """Compare every model's engines, within one false-alarm rate. Other `settings` go to `compare`."""
     cases = [builtin_cases()[name] for name in SHOWN]
-    cases = [
-        replace(c, model=build_model(type(c.model), vars(c.model) | MILDER.get(c.name, {}))) for c in cases
-    ]
     ensure_compile_folder()  # here, since the workers are killed and could not remove it
     with processes(executor, jobs, len(cases)) as pool:
         largest_first = sorted(cases, key=lambda case: -case.data.counts.nnz)
-        futures = {c.name: pool.submit(_compare, c, settings | {"seed": seed}) for c in largest_first}
+        futures = {  # the largest would outlast all the others on one thread
+            case.name: pool.submit(_compare, case, 1 if place else jobs, settings | {"seed": seed})
+            for place, case in enumerate(largest_first)
+        }
         progress("Comparing the models", 0, len(cases))
         for done, future in enumerate(as_completed(futures.values()), 1):
             future.result()
@@ -81,8 +86,8 @@ def run_zoo(
         remedy := next((j.remedy for j in unsettled if j.remedy in reason), "")
     ):
         reason = reason.replace(remedy, with_options(_enough_for_all(comparisons, unsettled, settings)))
+    short = [c.case for c in comparisons if c.scope and verdict == "pass"]
     if verdict == "pass":
-        short = [c.case for c in comparisons if any(j.verdict != "pass" for j in c.engines.values())]
         reason = (
             f"All {len(cases)} cases pass. Wherever there is a posterior, our sampler is right to within "
             f"{bound:.2g} posterior SD "
@@ -95,5 +100,6 @@ def run_zoo(
         reason=reason,
         bound=bound,
         diagnosis=leading.diagnosis,
+        scope="for numba only" * bool(short),
         comparisons=comparisons,
     )

@@ -9,7 +9,6 @@ from scipy.special import betaincc
 from bentcoin.models.checks import beta_bernoulli as checks
 from bentcoin.models.core.conjugate import PooledCounts
 from bentcoin.models.core.counts import Counts, as_counts, require_tosses
-from bentcoin.models.core.distributions import pymc_counts
 from bentcoin.models.core.priors import positive, settle
 from bentcoin.models.protocol import PyMCModel, Variable
 
@@ -58,11 +57,13 @@ class BetaBernoulli(PooledCounts):
         """The PyMC declaration."""
         import pymc as pm
 
+        from bentcoin.models.core import declaring
+
         data = as_counts(data)
         require_tosses(data)
         with pm.Model() as model:
-            p = pm.Beta("p", self.alpha, self.beta)
-            seen = pymc_counts(data.word_totals[0], self.log_orderings(data))
+            p = declaring.beta("p", self.alpha, self.beta)
+            seen = declaring.counts(data.word_totals[0], self.log_orderings(data))
             pm.Binomial("heads", n=data.tokens, p=p, observed=seen)
         return model
 

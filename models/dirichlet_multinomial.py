@@ -8,7 +8,6 @@ import numpy as np
 from bentcoin.models.checks import dirichlet_multinomial as checks
 from bentcoin.models.core.conjugate import PooledCounts
 from bentcoin.models.core.counts import Counts, as_counts
-from bentcoin.models.core.distributions import pymc_counts, pymc_dirichlet
 from bentcoin.models.core.priors import concentration, per_component, settle
 from bentcoin.models.protocol import PyMCModel, Variable, coordinates
 
@@ -47,12 +46,12 @@ class DirichletMultinomial(PooledCounts):
         """The PyMC declaration."""
         import pymc as pm
 
+        from bentcoin.models.core import declaring
+
         data = as_counts(data)
         with pm.Model(coords=coordinates(self.variables(data), data)) as model:
-            # With few words and many tokens, the Gammas' free scale makes a narrow ridge.
-            declare = pm.Dirichlet if 1 < data.shape[1] <= 50 else pymc_dirichlet
-            p = declare("p", self.prior(data), dims=("word",))
-            seen = pymc_counts(data.word_totals, self.log_orderings(data))
+            p = declaring.dirichlet("p", self.prior(data), ("word",))
+            seen = declaring.counts(data.word_totals, self.log_orderings(data))
             pm.Multinomial("counts", n=data.tokens, p=p, observed=seen, dims="word")
         return model
 

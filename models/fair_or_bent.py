@@ -11,11 +11,11 @@ from scipy.special import expit, logit, xlog1py, xlogy
 
 from bentcoin.models.checks import fair_or_bent as checks
 from bentcoin.models.core.counts import Counts, as_counts, require_tosses
-from bentcoin.models.core.distributions import beta_moments, log_beta_ratio, log_orderings, pymc_counts
+from bentcoin.models.core.distributions import beta_moments, log_beta_ratio, log_orderings
 from bentcoin.models.core.errors import InputError
 from bentcoin.models.core.priors import Beta, positive, settle
 from bentcoin.models.exact.fair_or_bent import CoinBag
-from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
+from bentcoin.models.protocol import Collapsed, Draws, PyMCModel, Variable, coordinates
 
 if TYPE_CHECKING:
     from bentcoin.models.conditionals.imbalance import Balancer
@@ -72,17 +72,42 @@ class FairOrBent:
         """The PyMC declaration."""
         import pymc as pm
 
+        from bentcoin.models.core import declaring
+
         data = as_counts(data)
         share: Any = self.prior_fair
         with pm.Model(coords=coordinates(self.variables(data), data)) as model:
             if isinstance(share, Beta):
-                share = pm.Beta("prior_fair", share.alpha, share.beta)
+                share = declaring.beta("prior_fair", share.alpha, share.beta)
             fair = pm.Bernoulli("fair", share, dims="coin")
-            bent_p = pm.Beta("bent_p", self.alpha, self.beta, dims="coin")
+            bent_p = declaring.beta("bent_p", self.alpha, self.beta, dims="coin")
             p = pm.Deterministic("p", pm.math.switch(fair, 0.5, bent_p), dims="coin")
-            seen = pymc_counts(_tosses(data)[0], log_orderings(data))
+            seen = declaring.counts(_tosses(data)[0], log_orderings(data))
             pm.Binomial("heads", n=data.lengths, p=p, observed=seen, dims="coin")
         return model
+
+    def to_collapsed_pymc(self, data: Counts) -> Collapsed:
+        """The same posterior, with the indicators first and the biases and the share given them."""
+        import pymc as pm
+
+        from bentcoin.models.core import declaring
+
+        share = self.prior_fair
+        with pm.Model() as model:
+            fair = declaring.labels("fair", data.shape[0], 2)
+            if isinstance(share, Beta):
+                prior = pm.Data("share", np.array([share.alpha, share.beta]))
+                given = pm.Beta.dist(prior[0] + fair.sum(), prior[1] + (1 - fair).sum())
+                declaring.integrated_out("prior_fair", given, 0.5)
+            else:
+                pm.Potential("prior", pm.logp(pm.Bernoulli.dist(pm.Data("share", share)), fair).sum())
+            prior = pm.Data("bias", np.array([self.alpha, self.beta]))
+            seen = pm.Data("tosses", np.array(_tosses(data), float, order="C")) * (1 - fair)
+            bent_p = declaring.integrated_out(
+                "bent_p", pm.Beta.dist(prior[0] + seen[0], prior[1] + seen[1]), 0.5
+            )
+            pm.Deterministic("p", pm.math.switch(fair, 0.5, bent_p))
+        return Collapsed(model, [np.arange(data.shape[0]), np.zeros(data.shape[0], int)])
 
     def hypothesis_log_evidence(self, data: Any) -> tuple[np.ndarray, np.ndarray]:
         """Each coin's log evidence if it is fair, and if it is bent."""

@@ -9,9 +9,9 @@ from scipy.special import xlogy
 from bentcoin.models.checks import lda as checks
 from bentcoin.models.core import distributions
 from bentcoin.models.core.counts import Counts, as_counts
-from bentcoin.models.core.distributions import draw_dirichlet, pymc_counts, pymc_dirichlet
+from bentcoin.models.core.distributions import draw_dirichlet
 from bentcoin.models.core.topic_model import Concentration, TopicModel, count_pairs
-from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
+from bentcoin.models.protocol import Collapsed, Draws, PyMCModel, Variable, coordinates
 
 if TYPE_CHECKING:
     from bentcoin.models.conditionals.imbalance import Balancer
@@ -62,17 +62,37 @@ class LDA(TopicModel):
         """The PyMC declaration, with `z` summed out so that NUTS applies."""
         import pymc as pm
 
+        from bentcoin.models.core import declaring
+
         data = as_counts(data)
         continuous = {name: v for name, v in self.variables(data).items() if name != "z"}
         with pm.Model(coords=coordinates(continuous, data)) as model:
             alpha, beta = self._pymc_priors(data)
-            theta = pymc_dirichlet("theta", alpha, ("document", "topic"))
-            phi = pymc_dirichlet("phi", beta, ("topic", "word"))
-            seen = pymc_counts(data.counts.toarray(), distributions.log_orderings(data))
-            p = theta @ phi
-            p /= p.sum(axis=-1, keepdims=True)  # or rounding could take it past one, which PyMC rejects
+            theta = declaring.dirichlet("theta", alpha, ("document", "topic"))
+            phi = declaring.dirichlet("phi", beta, ("topic", "word"))
+            seen = declaring.counts(data.counts.toarray(), distributions.log_orderings(data))
+            p = declaring.probabilities(theta @ phi)
             pm.Multinomial("counts", n=data.lengths, p=p, observed=seen, dims=("document", "word"))
         return model
+
+    def to_collapsed_pymc(self, data: Counts) -> Collapsed | None:
+        """The same posterior under known priors, with `z` first and `theta` and `phi` given it."""
+        import pymc as pm
+
+        from bentcoin.models.core import declaring
+
+        if not self._collapses(data):
+            return None
+        alpha, beta = self.concentrations(data)
+        documents, words = data.token_documents.astype(int), data.token_words.astype(int)
+        with pm.Model() as model:
+            z, a, b = declaring.labels("z", data.tokens, self.topics), pm.Data("a", alpha), pm.Data("b", beta)
+            by_document = (declaring.size("rows", data.shape[0]), a.size), pm.Data("documents", documents), z
+            declaring.integrated_dirichlet("theta", a + declaring.tally(*by_document))
+            by_word = (a.size, b.size), z, pm.Data("words", words)
+            declaring.integrated_dirichlet("phi", b + declaring.tally(*by_word))
+        groupings = [documents, words, documents * data.shape[1] + words, np.zeros(data.tokens, int)]
+        return Collapsed(model, groupings, min(alpha.min(), beta.min()))
 
     def tables(self, data: Counts, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each draw of `z`: tokens by document × topic, and by topic × word."""

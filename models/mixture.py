@@ -8,9 +8,9 @@ from scipy.special import logsumexp, softmax
 
 from bentcoin.models.checks import mixture as checks
 from bentcoin.models.core.counts import Counts, as_counts
-from bentcoin.models.core.distributions import draw_dirichlet, log_orderings, pymc_counts, pymc_dirichlet
+from bentcoin.models.core.distributions import draw_dirichlet, log_orderings
 from bentcoin.models.core.topic_model import Concentration, TopicModel, count_pairs
-from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
+from bentcoin.models.protocol import Collapsed, Draws, PyMCModel, Variable, coordinates
 
 if TYPE_CHECKING:
     from bentcoin.models.conditionals.imbalance import Balancer
@@ -59,15 +59,35 @@ class Mixture(TopicModel):
         """The PyMC declaration, with `z` summed out so that NUTS applies."""
         import pymc as pm
 
+        from bentcoin.models.core import declaring
+
         data = as_counts(data)
         with pm.Model(coords=coordinates(self.variables(data), data)) as model:
             alpha, beta = self._pymc_priors(data)
-            theta = pymc_dirichlet("theta", alpha, ("topic",))
-            phi = pymc_dirichlet("phi", beta, ("topic", "word"))
+            theta = declaring.dirichlet("theta", alpha, ("topic",))
+            phi = declaring.dirichlet("phi", beta, ("topic", "word"))
             components = pm.Multinomial.dist(n=data.lengths[:, None], p=phi)
-            seen = pymc_counts(data.counts.toarray(), log_orderings(data))
+            seen = declaring.counts(data.counts.toarray(), log_orderings(data))
             pm.Mixture("counts", theta, components, observed=seen, dims=("document", "word"))
         return model
+
+    def to_collapsed_pymc(self, data: Counts) -> Collapsed | None:
+        """The same posterior under known priors, with `z` first and `theta` and `phi` given it."""
+        import pymc as pm
+
+        from bentcoin.models.core import declaring
+
+        if not self._collapses(data):
+            return None
+        alpha, beta = self.concentrations(data)
+        cells = data.counts.tocoo()
+        with pm.Model() as model:
+            z = declaring.labels("z", data.shape[0], self.topics)
+            a, b, documents = pm.Data("a", alpha), pm.Data("b", beta), pm.Data("documents", cells.row)
+            seen = z[documents], pm.Data("words", cells.col), pm.Data("counts", cells.data.astype(float))
+            declaring.integrated_dirichlet("theta", a[z].inc(1))
+            declaring.integrated_dirichlet("phi", b + declaring.tally((a.size, b.size), *seen))
+        return Collapsed(model, [np.arange(data.shape[0]), np.zeros(data.shape[0], int)])
 
     def tables(self, data: Counts, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each draw of `z`: documents per topic, and tokens by topic × word."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from bentcoin.models.core.counts import Counts, as_counts
-from bentcoin.models.core.distributions import draw_dirichlet, log_coefficient, pymc_counts
+from bentcoin.models.core.distributions import draw_dirichlet, log_coefficient
 from bentcoin.models.core.priors import settle, topic_count
 from bentcoin.models.protocol import Draws, PyMCModel, Variable, coordinates
 
@@ -39,16 +39,15 @@ class PLSA:
         """The PyMC declaration. Its priors are flat, so its mode is the maximum-likelihood fit."""
         import pymc as pm
 
+        from bentcoin.models.core import declaring
+
         data = as_counts(data)
         variables, cells = self.variables(data), data.counts.toarray().ravel()
         with pm.Model(coords=coordinates(variables, data)) as model:
             weight, psi, phi = (
-                pm.Dirichlet(name, np.ones(v.shape), dims=v.dims)
-                if v.shape[-1] > 1
-                else pm.Deterministic(name, pm.math.constant(np.ones(v.shape)), dims=v.dims)
-                for name, v in variables.items()
+                declaring.dirichlet(n, np.ones(v.shape), v.dims) for n, v in variables.items()
             )
-            seen = pymc_counts(cells, log_coefficient(cells))
+            seen = declaring.counts(cells, log_coefficient(cells))
             pm.Multinomial("counts", n=data.tokens, p=((weight * psi.T) @ phi).ravel(), observed=seen)
         return model
 

@@ -112,6 +112,19 @@ class LargeCase:
     quantities: Sequence[Quantity]
 
 
+@dataclass(frozen=True)
+class Collapsed:
+    """A PyMC model of the posterior: the assignments, weighed by potentials, and all else given them.
+
+    Each of the `groupings` gives every item a group whose labels may need to change together. The smaller
+    the `concentration` of the sparsest prior, the more slowly NUTS crosses modes. At 0 it never does.
+    """
+
+    model: PyMCModel
+    groupings: Sequence[np.ndarray]
+    concentration: float = 0.0
+
+
 @runtime_checkable
 class Model(Protocol):
     """A frozen dataclass of priors. It holds no data and no chain state.
@@ -123,7 +136,11 @@ class Model(Protocol):
         """The unknowns, by name."""
 
     def to_pymc(self, data: Counts) -> PyMCModel:
-        """The PyMC declaration, with the likelihood of the ordered observations."""
+        """The PyMC declaration.
+
+        If it observes counts, a `pm.Data` named `log_orderings` says by how much their log likelihood exceeds
+        that of the observations in order.
+        """
 
 
 @runtime_checkable
@@ -188,6 +205,14 @@ class Collapsible(Model, Protocol):
 
     def log_joint(self, data: Counts, draws: Draws) -> np.ndarray:
         """log p(data, the variables in `draws`) for each draw."""
+
+
+@runtime_checkable
+class DeclaresCollapsed(Collapsible, Protocol):
+    """A second PyMC declaration, for posteriors whose modes gradients cannot cross."""
+
+    def to_collapsed_pymc(self, data: Counts) -> Collapsed | None:
+        """The posterior of `to_pymc`, or None if these priors have no collapsed form."""
 
 
 @runtime_checkable

@@ -14,14 +14,18 @@ def sweep(future: Array, cumulative: Array, rng: Array, trace: Array, thin: int)
     """Redraw each future outcome from P(w | rest) ∝ prior[w] + observed[w] + other_future[w].
 
     `cumulative` is the running sum of the first two terms. Each row of `trace` gets `thin` more sweeps.
+
+    In an urn that holds fewer balls than the future does, the outcomes would only copy one another. There
+    they are redrawn as a block, each given those before it.
     """
-    others = future.size - 1
+    block = cumulative[-1] < future.size
     for row in trace:
         for _ in range(thin):
             for i in range(future.size):
+                others = i if block else future.size - 1
                 ball = uniform(rng) * (others + cumulative[-1])
                 if ball < others:
-                    future[i] = future[(i + 1 + int(ball)) % future.size]
+                    future[i] = future[i - 1 - int(ball)]
                 else:
                     outcome = np.searchsorted(cumulative, ball - others, side="right")
                     future[i] = min(outcome, cumulative.size - 1)

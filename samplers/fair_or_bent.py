@@ -35,14 +35,15 @@ def sweep(fair: Array, log_ratios: Array, urn: Urn, rng: Array, trace: Array, th
 
 
 @kernel
-def _draw_biases(trace: Array, urn: Urn, bias: Array, rng: Array) -> tuple[Array, Array]:
-    p, share = np.empty(trace.shape), np.empty(len(trace))
+def _draw_biases(trace: Array, urn: Urn, bias: Array, prior: Array, rng: Array) -> tuple[Array, Array]:
+    bent_p, share = np.empty(trace.shape), np.empty(len(trace))
     for draw, fair in enumerate(trace):
         for coin in range(fair.size):
-            p[draw, coin] = 0.5 if fair[coin] else beta_variate(bias[coin, 0], bias[coin, 1], rng)
+            heads, tails = prior if fair[coin] else bias[coin]
+            bent_p[draw, coin] = beta_variate(heads, tails, rng)
         number = fair.sum()
         share[draw] = beta_variate(urn[0] + number, urn[1] + (fair.size - number), rng)
-    return p, share
+    return bent_p, share
 
 
 class CoinGibbs(CollapsedGibbs[FairOrBent]):
@@ -72,9 +73,11 @@ class CoinGibbs(CollapsedGibbs[FairOrBent]):
         sweep(state["fair"], *self.terms(model, data)[:2], state["rng"], rows, sweeps // len(rows))
 
     def complete(self, model: FairOrBent, data: Counts, trace: State, rng: Array) -> Draws:
-        """`fair`, with `p` and an unknown `prior_fair` drawn given it."""
-        p, share = _draw_biases(trace["fair"], *self.terms(model, data)[1:], rng)
-        return trace | {"p": p} | ({"prior_fair": share} if isinstance(model.prior_fair, Beta) else {})
+        """`fair`, with the biases and an unknown `prior_fair` drawn given it."""
+        prior = np.array([model.alpha, model.beta])
+        bent_p, share = _draw_biases(trace["fair"], *self.terms(model, data)[1:], prior, rng)
+        biases = {"p": np.where(trace["fair"], 0.5, bent_p), "bent_p": bent_p}
+        return trace | biases | ({"prior_fair": share} if isinstance(model.prior_fair, Beta) else {})
 
     def conditional(self, model: FairOrBent, data: Counts, z: Array, index: int) -> Array:
         """The probabilities that coin `index` is bent and fair, given the other indicators."""

@@ -32,7 +32,7 @@ def topic_weights(
 
 
 @kernel
-def _sweep(
+def gibbs_sweep(
     z: Array, starts: Array, words: Array, alpha: Array, beta: Array, rng: Array, trace: Array, thin: int
 ) -> None:
     """Fill each row of `trace` with `z` after `thin` more sweeps over the tokens in token order."""
@@ -68,7 +68,7 @@ class LDAGibbs(TopicGibbs):
 
     def sweep(self, data: Counts, state: State, alpha: Array, beta: Array, trace: Array, thin: int) -> None:
         """Fill each row of `trace` with `z` after `thin` more sweeps."""
-        _sweep(state["z"], data.token_starts, data.token_words, alpha, beta, state["rng"], trace, thin)
+        gibbs_sweep(state["z"], data.token_starts, data.token_words, alpha, beta, state["rng"], trace, thin)
 
     def conditional(self, model: LDA, data: Counts, z: Array, index: int) -> Array:
         """Weights for token `index`'s topic, given the other tokens' topics."""

@@ -1,6 +1,7 @@
 """Collapsed Gibbs for the mixture of multinomials: one topic per document."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -37,17 +38,18 @@ _stirling_rising = kernel(stirling_rising)
 
 
 @kernel
-def _log_rising(base: float, steps: int) -> float:
+def log_rising(base: float, steps: int) -> float:
+    """log Γ(base + steps) / Γ(base)."""
     return math.lgamma(base + steps) - math.lgamma(base) if base < LARGE else _stirling_rising(base, steps)
 
 
 @kernel
-def topic_weights(
+def log_topic_weights(
     cells: Corpus, document: int, tables: Tables, alpha: Array, beta: Array, beta_sum: float, out: Array
-) -> float:
-    """Fill `out` with the conditional of a document that is not in the tables, and return its log scale.
+) -> None:
+    """Fill `out` with the log conditional of a document that is not in the tables.
 
-    With x^(n) the rising factorial, out[k] exp(scale) is
+    With x^(n) the rising factorial, exp(out[k]) is
     (documents[k] + alpha[k]) Π_w (word_topic[w, k] + beta[w])^(n_w) / (topic_total[k] + Σ beta)^(Σ n_w).
     """
     (starts, words, counts), (topic_documents, word_topic, topic_total) = cells, tables
@@ -59,7 +61,7 @@ def topic_weights(
         length += count
         if count > SHORT:
             for k in range(topics):
-                out[k] += _log_rising(row[k] + prior, count)
+                out[k] += log_rising(row[k] + prior, count)
             continue
         for repeat in range(count):
             extreme = False
@@ -70,28 +72,54 @@ def topic_weights(
                 for k in range(topics):
                     out[k] += math.log(product[k])
                     product[k] = 1.0
-    scale = -np.inf
     for k in range(topics):
         out[k] += math.log(product[k] * (topic_documents[k] + alpha[k]))
-        out[k] -= _log_rising(topic_total[k] + beta_sum, length)
-        scale = max(scale, out[k])
-    for k in range(topics):
+        out[k] -= log_rising(topic_total[k] + beta_sum, length)
+
+
+@kernel
+def topic_weights(
+    cells: Corpus, document: int, tables: Tables, alpha: Array, beta: Array, beta_sum: float, out: Array
+) -> float:
+    """Fill `out` with that conditional, scaled so that its largest weight is 1, and return the log scale."""
+    log_topic_weights(cells, document, tables, alpha, beta, beta_sum, out)
+    scale = out.max()
+    for k in range(out.size):
         out[k] = math.exp(out[k] - scale)
     return scale
 
 
 @kernel
-def _sweep(z: Array, cells: Corpus, alpha: Array, beta: Array, rng: Array, trace: Array, thin: int) -> None:
-    tables, weights, beta_sum = empty_tables(alpha.size, beta.size), np.empty(alpha.size), beta.sum()
+def redraw(
+    z: Array, cells: Corpus, document: int, tables: Tables, priors: Any, weights: Array, rng: Array
+) -> None:
+    """One document's Gibbs step. `priors` is alpha, beta and the sum of beta."""
+    move(cells, document, z[document], -1, tables)
+    topic_weights(cells, document, tables, priors[0], priors[1], priors[2], weights)
+    z[document] = choose(weights, uniform(rng) * weights.sum())
+    move(cells, document, z[document], 1, tables)
+
+
+@kernel
+def filled_tables(z: Array, cells: Corpus, topics: int, words: int) -> Tables:
+    """The tables of all the documents."""
+    tables = empty_tables(topics, words)
     for document in range(z.size):
         move(cells, document, z[document], 1, tables)
+    return tables
+
+
+@kernel
+def gibbs_sweep(
+    z: Array, cells: Corpus, alpha: Array, beta: Array, rng: Array, trace: Array, thin: int
+) -> None:
+    """Fill each row of `trace` with `z` after `thin` more sweeps over the documents in order."""
+    tables, priors = filled_tables(z, cells, alpha.size, beta.size), (alpha, beta, beta.sum())
+    weights = np.empty(alpha.size)
     for draw in range(len(trace)):
         for _ in range(thin):
             for document in range(z.size):
-                move(cells, document, z[document], -1, tables)
-                topic_weights(cells, document, tables, alpha, beta, beta_sum, weights)
-                z[document] = choose(weights, uniform(rng) * weights.sum())
-                move(cells, document, z[document], 1, tables)
+                redraw(z, cells, document, tables, priors, weights, rng)
         for document in range(z.size):
             trace[draw, document] = z[document]
 
@@ -101,7 +129,7 @@ class MixtureGibbs(TopicGibbs):
 
     def sweep(self, data: Counts, state: State, alpha: Array, beta: Array, trace: Array, thin: int) -> None:
         """Fill each row of `trace` with `z` after `thin` more sweeps."""
-        _sweep(state["z"], corpus(data), alpha, beta, state["rng"], trace, thin)
+        gibbs_sweep(state["z"], corpus(data), alpha, beta, state["rng"], trace, thin)
 
     def conditional(self, model: Mixture, data: Counts, z: Array, index: int) -> Array:
         """Weights for document `index`'s topic, given the other documents' topics."""

@@ -28,7 +28,11 @@ _SAMPLERS: dict[type, dict[str, Callable[[], Algorithm]]] = {
     BetaBernoulli: {"textbook": _ours("beta_bernoulli:CoinUrnGibbs")},
     FairOrBent: {"textbook": _ours("fair_or_bent:CoinGibbs")},
     DirichletMultinomial: {"textbook": _ours("dirichlet_multinomial:UrnGibbs")},
-    Mixture: {"textbook": _ours("mixture:MixtureGibbs"), "em": _ours("em.mixture:MixtureEM")},
+    Mixture: {
+        "split-merge": _ours("moves.mixture:SplitMergeGibbs"),
+        "textbook": _ours("mixture:MixtureGibbs"),
+        "em": _ours("em.mixture:MixtureEM"),
+    },
     LDA: {
         "fast": _ours("kernels.lda.gibbs:FastLDAGibbs"),
         "textbook": _ours("lda:LDAGibbs"),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import rel_entr, softmax
 
-from bentcoin.comparisons.engines.pymc import ensure_compile_folder
+from bentcoin.comparisons.engines.pymc.setup import ensure_compile_folder, log_orderings
 from bentcoin.comparisons.judged import Comparison
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import Condition, Curve, Judgement, Verdict, worst
@@ -136,7 +136,7 @@ def _compile(model: Model, data: Counts) -> Likelihood:
 
     declared = remove_value_transforms(model.to_pymc(data))
     declared.check_bounds = False  # or a probability that rounds to just over one gives −∞
-    free, log_likelihood = declared.value_vars, declared.datalogp
+    free, log_likelihood = declared.value_vars, declared.datalogp - log_orderings(declared)
     gradient: Any = pytensor.grad(log_likelihood, free)
     outputs = [log_likelihood, *gradient]
     mode = pytensor.compile.Mode(linker="py", optimizer="fast_compile")

@@ -1,130 +1,174 @@
-"""Running each engine for as long as the tolerance needs, as told by a discarded pilot."""
+"""Running an engine for as long as the tolerance needs, within a budget.
+
+A discarded pilot sizes the first run. If that gets no verdict, the engine takes the remedy that it would
+advise: smaller steps, its next method, or a fresh and longer run.
+"""
 
 import math
 import time
-from collections.abc import Callable
-from concurrent.futures import Executor
-from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from bentcoin.comparisons.advice import round_up
-from bentcoin.comparisons.engines.pymc import PyMCRun
+from bentcoin.comparisons.advice import MENDS, round_up
+from bentcoin.comparisons.engines.method import MOST_NUMBERS, Method, Sampled
 from bentcoin.comparisons.judging.measures.discrepancy import needed_ess
 from bentcoin.comparisons.judging.reference import Reference
-from bentcoin.models import Draws
+from bentcoin.comparisons.verdicts import Judgement
 from bentcoin.models.protocol import state_size
-from bentcoin.samplers import Chains, FunctionSampler, Progress, Sampler, Stream, generator
-from bentcoin.samplers.running.lengths import USUAL_WARMUP, Lengths, Settings, draws_needed
+from bentcoin.samplers import Stream, generator
+from bentcoin.samplers.running.lengths import Lengths, Settings, draws_needed
 
-PILOT_DRAWS = 500
-MOST_NUMBERS = 1e8  # held in memory, per engine
-MOST_UPDATES = 4e9  # sweeps × unknowns, over all of our chains
-MOST_NUTS_DRAWS = 8  # per effective draw that is needed
-MOST_ADVISED = 25  # times those budgets: the longest run that a remedy asks for
-
-
-@dataclass(frozen=True)
-class EngineRun:
-    """An engine's draws, as arrays of chains × draws × ...
-
-    `longer` gives the lengths of a run that is at least so many times as long and should reach a verdict,
-    or None if that is too long.
-    """
-
-    draws: Draws
-    thin: int
-    seconds: float
-    longer: Callable[[float], Lengths | None]
-    divergences: int = 0
+SECONDS = 60.0  # of one core: each engine's budget, unless another is given
+MOST_RUNS = 4  # that are judged, per engine
+MOST_ADVISED = 25 * SECONDS  # the most work that a remedy asks for
+AMPLE_SECONDS = 5
+PILOT_CHAINS, PILOT_DRAWS = 4, 500
+MEASURABLE = 16  # draws per effective one: with more, a pilot is too short to measure itself
 
 
-def _wanted(reference: Reference) -> float:
-    """Effective draws to aim for. Two engines that judge each other each add their error."""
-    return needed_ess(reference.rules.tolerance) * (1 if reference.exact else 2)
+class Engine:
+    """Runs the first of one or two `methods`, unless the other proves quicker. `last` is its latest run."""
 
+    last: Sampled
 
-def _per_chain(reference: Reference, settings: Settings, draws: float) -> int:
-    room = MOST_NUMBERS / max(1, state_size(reference.model, reference.data))
-    return max(PILOT_DRAWS, math.ceil(min(draws, room) / settings.chains))
+    def __init__(
+        self,
+        reference: Reference,
+        methods: Sequence[Method],
+        settings: Settings,
+        budget: float = SECONDS,
+        stream: Stream = Stream.PILOT,
+    ) -> None:
+        self._reference, self._methods, self._settings = reference, list(methods), settings
+        self._budget, self._spent, self.seconds, self.runs = budget, 0.0, 0.0, 0
+        self._seeds, self._spacing, self._sweep_seconds = generator(reference.seed, stream), math.nan, 0.0
+        # Two engines that judge each other each add their error.
+        self._wanted = needed_ess(reference.rules.tolerance) * (1 if reference.exact else 2)
+        self._most_draws = MOST_NUMBERS / max(1, state_size(reference.model, reference.data))
 
+    @property
+    def method(self) -> Method:
+        """The one in use."""
+        return self._methods[0]
 
-def _pilot_spacing(reference: Reference, pilot: Chains, warmup: int, most_thin: int) -> float:
-    """Sweeps per effective draw, from stages that are thinned more and more until one can measure itself."""
-    thins = sorted({min(6**power, most_thin) for power in range(5)})
-    for stage, draws in pilot.draws([Lengths(warmup, PILOT_DRAWS, thin) for thin in thins]):
-        ess = reference.least_ess(draws)
-        spacing = pilot.count * PILOT_DRAWS / ess
-        sweeps = stage.thin * spacing
-        if spacing < 8:
-            break
-    return sweeps
+    def run(self) -> Sampled:
+        """A run of the given lengths, or of those that the pilot calls for."""
+        if self._settings.draws and self._settings.thin:
+            return self._sample(self._settings.lengths(self.method.warmup, 1))
+        self._pilot()
+        if self._methods[1:] and self._needed_seconds > self._budget:
+            first, seconds = (self._spacing, self._sweep_seconds), self._needed_seconds
+            self._methods.reverse()
+            self._pilot()
+            if self._needed_seconds > seconds:
+                self._methods.reverse()
+                self._spacing, self._sweep_seconds = first
+        return self._sample(self._lengths(self._needed_sweeps))
 
+    def run_again(self, judgement: Judgement) -> bool:
+        """Take the remedy for an inconclusive run, if one is within the budget."""
+        last_chance, given = self.runs == MOST_RUNS - 1, self._settings.draws or self._settings.thin
+        if self.runs >= MOST_RUNS or not (judgement.longer > 0 or judgement.cause == "disagreement"):
+            return False
+        room = min(self._room, self.method.most_sweeps)
+        if judgement.cause == "divergences" and room > 2 * self._sweeps and self.method.take_smaller_steps():
+            self._sample(self.last.lengths)
+        elif self._methods[1:] and not self._settings.draws and judgement.cause != "nothing":
+            self._methods.pop(0)
+            self.run()
+        elif given or not self._longer_helps(judgement) or room < 1.5 * self._sweeps:
+            return False
+        else:
+            sweeps = self._sweeps * judgement.longer
+            self._sample(self._lengths(room if last_chance or 2 * sweeps > room else sweeps))
+        return True
 
-def run_ours(
-    reference: Reference,
-    sampler: Sampler[Any] | FunctionSampler,
-    settings: Settings,
-    executor: Executor,
-    progress: Progress,
-) -> EngineRun:
-    """Run a numba sampler. Sweeps are cheap, so it is thinned until its draws are nearly independent."""
-    began, lengths = time.perf_counter(), settings.lengths(USUAL_WARMUP, PILOT_DRAWS)
-    chains = partial(Chains, sampler, reference.model, reference.data, executor=executor, progress=progress)
-    wanted, size = _wanted(reference), max(1, state_size(reference.model, reference.data))
-    # A function hands over every draw, so what thinning discards must fit in memory too.
-    called = isinstance(sampler, FunctionSampler)
-    budget = (MOST_NUMBERS if called else MOST_UPDATES) / size
-    most_thin = int(np.clip(budget / max(2 * wanted, called * settings.chains * lengths.draws), 1, 1000))
-
-    @cache
-    def spacing() -> float:
-        seed = int(generator(reference.seed, Stream.PILOT).integers(2**63))
-        return _pilot_spacing(reference, chains(4, seed), settings.lengths(USUAL_WARMUP, 1).warmup, most_thin)
-
-    if settings.draws is None or settings.thin is None:
-        thin = settings.thin or min(math.ceil(2 * spacing()), most_thin)
-        needed = np.clip(draws_needed(wanted, spacing() / thin), wanted, 20 * wanted)
-        draws = settings.draws or _per_chain(reference, settings, 1.5 * needed)
-        lengths = settings.lengths(
-            max(USUAL_WARMUP, min(math.ceil(30 * spacing()), thin * draws)), draws, thin
-        )
-    kept = chains(settings.chains, reference.seed).run(lengths)
-
-    def longer(factor: float) -> Lengths | None:
-        sweeps = max(
-            lengths.draws * lengths.thin * factor, 2 * draws_needed(wanted, spacing()) / settings.chains
-        )
-        if not settings.chains * sweeps <= budget * (2 if called else MOST_ADVISED):
+    def options(self, judgement: Judgement, factor: float) -> dict[str, int] | None:
+        """The options for a run that is `factor` times as long and should reach a verdict, if any would."""
+        if not factor > 0 or judgement.cause in MENDS:
             return None
-        draws = max(
-            lengths.draws, round_up(min(sweeps / lengths.thin, _per_chain(reference, settings, 4 * wanted)))
-        )
-        return replace(lengths, draws=draws, thin=max(lengths.thin, round_up(max(1, sweeps / draws))))
+        lengths, settings = self.last.lengths, self._settings
+        if math.isnan(self._spacing):
+            self._pilot()
+        sweeps = max(self._sweeps * factor, self._needed_sweeps)
+        seconds = sweeps * self._sweep_seconds
+        if not (seconds <= MOST_ADVISED and sweeps <= self.method.most_sweeps):
+            return None
+        budget = {"seconds": round_up(2 * max(self._budget, seconds))}
+        if not settings.draws and not settings.thin:
+            return budget
+        most = min(4 * self._wanted, self._most_draws)
+        draws = max(lengths.draws, round_up(min(sweeps / lengths.thin, most) / settings.chains))
+        if not settings.thin:
+            return {"draws": draws} | (budget if 2 * seconds > self._budget else {})
+        return {"draws": draws, "thin": max(lengths.thin, round_up(max(1, sweeps / settings.chains / draws)))}
 
-    return EngineRun(kept, lengths.thin, time.perf_counter() - began, longer)
+    def _longer_helps(self, judgement: Judgement) -> bool:
+        if judgement.cause == "nothing":  # then it is draws that are wanting, and not sweeps
+            return False
+        return judgement.cause not in (*MENDS, "disagreement") and math.isfinite(judgement.longer)
 
+    @property
+    def _sweeps(self) -> int:
+        return self._settings.chains * self.last.lengths.draws * self.last.lengths.thin
 
-def run_pymc(reference: Reference, declared: PyMCRun, settings: Settings, progress: Progress) -> EngineRun:
-    """Run PyMC's own samplers, which are not thinned."""
-    began, lengths, wanted = time.perf_counter(), settings.lengths(600, PILOT_DRAWS), _wanted(reference)
-    rng = partial(generator, reference.seed, Stream.PYMC)
-    if settings.draws is None:
-        pilot, divergences = declared.sample(2, 400, 2 * PILOT_DRAWS, rng(0), progress)
-        spacing = 4 * PILOT_DRAWS / reference.least_ess(pilot)
-        if divergences < 5:  # with more, no length of run would pass
-            needed = min(draws_needed(wanted, spacing, margin=1.1), MOST_NUTS_DRAWS * wanted)
-            lengths = replace(lengths, draws=_per_chain(reference, settings, needed))
-    kept, divergences = declared.sample(settings.chains, lengths.warmup, lengths.draws, rng(1), progress)
+    @property
+    def _needed_sweeps(self) -> float:
+        """With a wider margin where that is cheap, which makes a second run rare."""
+        least = draws_needed(self._wanted, self._spacing)
+        return float(np.clip(AMPLE_SECONDS / self._sweep_seconds, least, 1.5 * least))
 
-    def longer(factor: float) -> Lengths | None:
-        draws = lengths.draws * factor
-        most = min(
-            MOST_ADVISED * MOST_NUTS_DRAWS * wanted / 4 / settings.chains,
-            _per_chain(reference, settings, np.inf),
-        )
-        return replace(lengths, draws=round_up(draws)) if draws <= most and not divergences else None
+    @property
+    def _needed_seconds(self) -> float:
+        return self._needed_sweeps * self._sweep_seconds
 
-    return EngineRun(kept, 1, time.perf_counter() - began, longer, divergences)
+    @property
+    def _room(self) -> float:
+        """The sweeps that are left in the budget."""
+        return max(self._budget - self._spent, 0) / self._sweep_seconds
+
+    def _pilot(self) -> None:
+        """Find the sweeps per effective draw, from stages that are thinned more and more."""
+        began, warmup = time.perf_counter(), self._settings.lengths(self.method.warmup, 1).warmup
+        stages = [Lengths(warmup, PILOT_DRAWS, 6**power) for power in range(6)]
+        stages = stages[:1] + [s for s in stages[1:] if PILOT_CHAINS * s.end <= self.method.most_sweeps / 4]
+        for stage in self.method.sample(PILOT_CHAINS, self._seed(), stages):
+            self._charge(stage, PILOT_CHAINS)
+            spacing = PILOT_CHAINS * PILOT_DRAWS / self._reference.least_ess(stage.draws)
+            self._spacing = stage.lengths.thin * spacing
+            if stage.divergences or spacing < MEASURABLE or self._needed_sweeps > self._room:
+                break
+        self.seconds += time.perf_counter() - began
+        if stage.divergences and self.method.take_smaller_steps():
+            self._pilot()
+
+    def _lengths(self, sweeps: float) -> Lengths:
+        """For about so many sweeps in all, thinned to two draws for each effective one that is wanted."""
+        settings, enough = self._settings, min(2 * self._wanted, self._most_draws)
+        sweeps = min(sweeps, self._room, self.method.most_sweeps)
+        thin = settings.thin or max(1, min(round(sweeps / enough), self._thinnest()))
+        least = min(1.5 * self._wanted, enough) * (sweeps >= self._needed_sweeps)
+        draws = np.clip(sweeps / thin, least, min(10 * enough, self._most_draws))
+        draws = settings.draws or max(PILOT_DRAWS, math.ceil(draws / settings.chains))
+        warmup = min(30 * self._spacing, thin * draws / 4)
+        return settings.lengths(max(self.method.warmup, math.ceil(warmup)), draws, thin)
+
+    def _thinnest(self) -> int:
+        """The most thinning that given draws leave room for."""
+        draws = self._settings.chains * (self._settings.draws or 1)
+        return int(min(self._room, self.method.most_sweeps) / draws)
+
+    def _sample(self, lengths: Lengths) -> Sampled:
+        began, seed = time.perf_counter(), self._seed() if self.runs else self._reference.seed
+        self.last = next(self.method.sample(self._settings.chains, seed, [lengths]))
+        self._charge(self.last, self._settings.chains)
+        self.runs, self.seconds = self.runs + 1, self.seconds + time.perf_counter() - began
+        return self.last
+
+    def _charge(self, sampled: Sampled, chains: int) -> None:
+        self._sweep_seconds = sampled.sweep_seconds
+        self._spent += chains * sampled.lengths.end * sampled.sweep_seconds
+
+    def _seed(self) -> int:
+        return int(self._seeds.integers(2**63))

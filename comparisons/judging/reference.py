@@ -60,7 +60,8 @@ class Reference:
         self.exact = has_exact_judge(model, data)
         self._known: dict[object, Expected] = {}
 
-    def _digits(self, draws: Draws, saved: Draws | None) -> dict[str, Digits]:
+    def digits(self, draws: Draws, saved: Draws | None = None) -> dict[str, Digits]:
+        """How the draws of each variable were rounded, if they were."""
         return digits_by_name({**draws, **(saved or {})}, self.model.variables(self.data))
 
     def _exactly(self, returned: Collection[str], digits: Mapping[str, Digits]) -> Expected:
@@ -80,17 +81,20 @@ class Reference:
         found = Examination(expected, tally_chains(expected, pilot), self.rules)
         return 1.0 if found.stuck.any() or not found.ess > 1 else found.ess
 
-    def against_exact(self, draws: Draws, divergences: int = 0, saved: Draws | None = None) -> Judgement:
-        """Judge arrays of chains × draws × ... by the exact answer."""
-        expected = self._exactly(draws, self._digits(draws, saved))
-        return judge(expected, tally_chains(expected, draws), self.rules, divergences)
+    def against_exact(
+        self, draws: Draws, divergences: int = 0, saved: Draws | None = None, share: float = 1.0
+    ) -> Judgement:
+        """Judge arrays of chains × draws × ... by the exact answer, at a `share` of the level."""
+        expected = self._exactly(draws, self.digits(draws, saved))
+        rules = replace(self.rules, level=share * self.rules.level)
+        return judge(expected, tally_chains(expected, draws), rules, divergences)
 
     def against_draws(
         self, draws: Draws, other: Draws, divergences: int = 0, saved: Draws | None = None
     ) -> Judgement:
         """Judge draws by another engine's. A disagreement blames neither."""
         panel = Panel(self.model, self.data, [name for name in draws if name in other], labels=False)
-        expected = expectations_from(panel, other, self._digits(draws, saved))
+        expected = expectations_from(panel, other, self.digits(draws, saved))
         rules = replace(self.rules, modes=False, rivals=False)
         judgement = judge(expected, tally_chains(expected, draws), rules, divergences)
         if judgement.verdict != "fail":

@@ -135,22 +135,6 @@ def beta_binomial_moments(trials: int, alpha: float, beta: float) -> Moments:
     return trials * mean, trials * (alpha + beta + trials) * variance
 
 
-def pymc_counts(table: np.ndarray, log_coefficient: float) -> np.ndarray:
-    """Ready counts for `observed=`, and cancel the coefficient that a Binomial or Multinomial adds."""
-    import pymc as pm
-
-    pm.Potential("ordered", pm.math.constant(np.float64(-log_coefficient)))
-    return np.asarray(table, np.float64)  # PyMC would wrap integers to 32 bits
-
-
-def pymc_dirichlet(name: str, concentration: Any, dims: tuple[str, ...]) -> Any:
-    """Declare a Dirichlet as normalised Gammas, on which NUTS diverges far less than on `pm.Dirichlet`."""
-    import pymc as pm
-
-    gammas = pm.Gamma(f"{name}_gamma", alpha=concentration, beta=1.0, dims=dims)
-    return pm.Deterministic(name, gammas / gammas.sum(axis=-1, keepdims=True), dims=dims)
-
-
 def event_moments(probability: float) -> Moments:
     """Mean and variance of an event's indicator."""
     probability = min(max(float(probability), 0.0), 1.0)

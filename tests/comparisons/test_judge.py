@@ -4,7 +4,7 @@ from arviz_stats.base import array_stats
 from scipy import signal, stats
 
 from bentcoin.comparisons import builtin_cases, check, compare
-from bentcoin.comparisons.engines.pymc import last_stages
+from bentcoin.comparisons.engines.pymc.smc import last_stages
 from bentcoin.comparisons.judging.measures.diagnostics import ess_of_mean
 from bentcoin.comparisons.judging.measures.discrepancy import tail_probability
 from bentcoin.formats import StoredDraws, results_text

@@ -20,6 +20,7 @@ RULER_DRAWS, SCALE_DRAWS = 10_000, 1_000
 NUMBERS_PER_CALL = 20_000_000
 MOST_PER_CALL = 200_000
 TASKS = 4
+MOMENTS_SECONDS = 5  # past this, exact moments add too little to exact draws to be worth the wait
 
 type Mapper = Callable[[Callable[..., Tally], list[tuple[Any, ...]]], Sequence[Tally]]
 """Calls a function with each tuple of arguments, here or in other processes."""
@@ -141,11 +142,14 @@ def exact_expectations(
     digits: Mapping[str, Digits] | None = None,
     mapper: Mapper | None = None,
 ) -> Expected:
-    """Exact moments where the model has them. All else comes from at least `draws` exact draws."""
+    """Exact moments where they are cheap. All else comes from at least `draws` exact draws."""
     model, draws = cast(Exact, panel.model), max(draws, FEWEST_DRAWS)
     first = next(exact_runs(model, panel.data, RULER_DRAWS, rng))
     values = panel.scaled(lambda: _first(first, SCALE_DRAWS)).evaluate(first)
-    known = np.array([row.exact() if row.exact else (np.nan, np.nan) for row in panel.rows], float).T
+    cheap = not hasattr(model, "exact") or model.exact(panel.data).judge_seconds < MOMENTS_SECONDS
+    known = np.array(
+        [row.exact() if row.exact and cheap else (np.nan, np.nan) for row in panel.rows], float
+    ).T
     ruler, tasks = _ruler(values, known, bool(digits)), TASKS if mapper else 1
     strides = Strides.of(len(values), 1, draws, independent=True)
     each = -((length_of(first) - draws) // tasks)

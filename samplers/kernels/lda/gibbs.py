@@ -8,6 +8,8 @@ import numpy as np
 from bentcoin.models import Counts
 from bentcoin.samplers.kernels.lda import batched, dense, sparse
 from bentcoin.samplers.lda import LDAGibbs
+from bentcoin.samplers.moves import lda as moves
+from bentcoin.samplers.moves.tempering import is_small
 from bentcoin.samplers.protocol import State
 
 type Path = Literal["textbook", "dense", "sparse"]
@@ -30,7 +32,8 @@ def fastest_path(data: Counts, alpha: np.ndarray, beta: np.ndarray) -> Path:
 
 @dataclass(frozen=True)
 class FastLDAGibbs(LDAGibbs):
-    """The same conditional, drawn by the kernel `path`, or by default by the fastest."""
+    """The same conditional, drawn by the kernel `path`. The default is the fastest, or on small data the
+    textbook's with moves between modes."""
 
     path: Path | None = None
 
@@ -39,7 +42,9 @@ class FastLDAGibbs(LDAGibbs):
     ) -> None:
         """Fill each row of `trace` with `z` after `thin` more sweeps."""
         path = self.path or fastest_path(data, alpha, beta)
-        if path == "textbook":
+        if self.path is None and path == "textbook" and is_small(data, alpha.size):
+            moves.sweep(state["z"], moves.tokens_of(data, alpha.size), alpha, beta, state["rng"], trace, thin)
+        elif path == "textbook":
             super().sweep(data, state, alpha, beta, trace, thin)
         else:
             layout = dense.Rows if path == "dense" else sparse.Lists

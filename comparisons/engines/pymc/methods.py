@@ -1,0 +1,42 @@
+"""Which of the PyMC engine's methods to try on a model, and in what order."""
+
+from bentcoin.comparisons.engines.method import Method
+from bentcoin.comparisons.engines.pymc.metropolis import CollapsedMetropolis
+from bentcoin.comparisons.engines.pymc.nuts import CompoundSteps, Nuts
+from bentcoin.comparisons.engines.pymc.setup import ensure_compile_folder
+from bentcoin.models import Counts, Model
+from bentcoin.models.protocol import Collapsed, DeclaresCollapsed
+from bentcoin.samplers import Progress
+
+FEWEST_SWEEPS = 30_000  # that Metropolis needs for a verdict
+SPARSE, MILD = (
+    0.1,
+    0.5,
+)  # concentrations: below the first NUTS is far the slower, and from the second it is quick
+
+
+def pymc_methods(
+    model: Model, data: Counts, budget: float, nuts: bool, jobs: int | None, progress: Progress
+) -> list[Method]:
+    """The likeliest to be quick comes first. With `nuts`, the collapsed declaration is left out."""
+    ensure_compile_folder()
+    declared = model.to_pymc(data)
+    names = [name for name in model.variables(data) if name in declared.named_vars]
+    kind = CompoundSteps if declared.discrete_value_vars else Nuts
+    direct = kind(declared, names, jobs, progress)
+    if nuts or not (collapsed := _collapsed(model, data)):
+        return [direct]
+    metropolis = CollapsedMetropolis(collapsed, model, data, jobs, progress)
+    if metropolis.sweep_seconds * FEWEST_SWEEPS > budget and kind is Nuts:
+        return [direct]
+    if collapsed.concentration < SPARSE:
+        return [metropolis]
+    return [direct, metropolis] if collapsed.concentration >= MILD else [metropolis, direct]
+
+
+def _collapsed(model: Model, data: Counts) -> Collapsed | None:
+    """A subclass that declares itself anew must be judged on that, and not on its parent's collapsed form."""
+    own = next(vars(kind) for kind in type(model).__mro__ if "to_pymc" in vars(kind))
+    if not isinstance(model, DeclaresCollapsed) or "to_collapsed_pymc" not in own:
+        return None
+    return model.to_collapsed_pymc(data)

@@ -1,0 +1,1 @@
+"""Exact moves between modes, which one-site Gibbs seldom leaves under sparse priors."""
