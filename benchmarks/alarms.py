@@ -43,7 +43,7 @@ ORDERS = {
 
 @dataclass(frozen=True)
 class Row:
-    """Four chains of a sampler (None is ours) on a case, and how they reach `check`."""
+    """Four chains of a sampler (None is our plain Gibbs) on a case, and how they reach `check`."""
 
     case: str
     sampler: object
@@ -76,7 +76,15 @@ class Row:
     def run(self, seed):
         """Sample, save and check."""
         model, data = CASES[self.case].model, CASES[self.case].data
-        tree = sample(model, data, sampler=self.sampler, chains=CHAINS, draws=self.draws, seed=seed, jobs=1)
+        tree = sample(
+            model,
+            data,
+            sampler=self.sampler or "textbook",
+            chains=CHAINS,
+            draws=self.draws,
+            seed=seed,
+            jobs=1,
+        )
         posterior = tree.posterior.to_dataset()
         posterior = posterior[list(self.only or posterior)]
         if not (self.digits or self.order):

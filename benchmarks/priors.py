@@ -26,8 +26,8 @@ from bentcoin.models.core.naming import describe_model, prior_names
 from bentcoin.samplers import sample
 
 
-def run_command(case, seed):
-    """The results and the seconds of the whole command, in a new process, with no option but the priors."""
+def run_command(case, seed, extra):
+    """The results and seconds of the whole command, with no options but the priors and any `extra`."""
     priors = {name: getattr(case.model, name) for name in prior_names(type(case.model))}
     typed = {n: f"beta({v.alpha},{v.beta})" if isinstance(v, Beta) else v for n, v in priors.items()}
     with tempfile.TemporaryDirectory() as folder:
@@ -40,6 +40,7 @@ def run_command(case, seed):
             describe_model(case.model).name,
             table,
             "--json",
+            *extra,
         ]
         line += [f"--seed={seed}", *(f"--{name.replace('_', '-')}={value}" for name, value in typed.items())]
         began = time.perf_counter()
@@ -53,8 +54,11 @@ def compare(options):
     print(f"Seed {seed}")
     header("Table", "Model", "Shape", "Tokens", "Ours", "PyMC", "PyMC's method", "Seconds")
     verdicts, times, remaining = Counter(), [], []
-    for index, case in enumerate(islice(random_cases(np.random.default_rng(seed)), options.tables)):
-        result, seconds = run_command(case, seed + index)
+    cases = random_cases(np.random.default_rng(seed))
+    if options.nuts:
+        cases = (c for c in cases if hasattr(c.model, "topics") and c.model == type(c.model)(c.model.topics))
+    for index, case in enumerate(islice(cases, options.tables)):
+        result, seconds = run_command(case, seed + index, ["--nuts"] * options.nuts)
         engines = result["engines"]
         said = [f"{j['verdict']} ({j['runs']}, {j['seconds'] or 0:.0f} s)" for j in engines.values()]
         row(
@@ -98,5 +102,8 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=["compare", "modes"])
     parser.add_argument("--tables", type=int, default=72)
     parser.add_argument("--seed", type=int, help="a fresh one by default")
+    parser.add_argument(
+        "--nuts", action="store_true", help="NUTS alone, on topic models at their default priors"
+    )
     arguments = parser.parse_args()
     {"compare": compare, "modes": modes}[arguments.study](arguments)

@@ -1,10 +1,10 @@
-"""Every long statistical study, one after another. It takes about half an hour on two cores."""
+"""Every long statistical study, one after another. It takes about 45 minutes on two cores."""
 
 import subprocess
 import sys
 from pathlib import Path
 
-STUDIES = [["verdicts.py"], ["evidence.py", "coverage"]]
+STUDIES = [["verdicts.py"], ["evidence.py", "coverage"], ["priors.py", "compare"]]
 
 if __name__ == "__main__":
     runs = [

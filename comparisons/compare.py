@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bentcoin.comparisons import verdicts
 from bentcoin.comparisons.advice import audit_command
 from bentcoin.comparisons.engines.method import Ours
 from bentcoin.comparisons.engines.optimum import compare_optimum
@@ -171,12 +170,9 @@ def _with_evidence(engine: str, judgement: Judgement, evidence: list[EvidenceEnt
 
 def _verdict(trial: EngineTrial) -> tuple[Verdict, Judge, str]:
     """The verdict, its judge, and the engine that it rests on: one that fails, or else ours."""
-    judgements, first = trial.judgements, next(iter(trial.judgements))
-    verdict = verdicts.worst(judgement.verdict for judgement in judgements.values())
-    if verdict != "fail" and (trial.reference.exact or first in trial.conditionals):
-        verdict = judgements[first].verdict
-        if verdict == "pass" and any(j.cause in ("disagreement", "doubt") for j in judgements.values()):
-            verdict = "pass" if trial.reference.exact else "inconclusive"
+    judgements = trial.judgements
+    verdicts = [judgement.verdict for judgement in judgements.values()]
+    verdict = "fail" if "fail" in verdicts else verdicts[0]
     name = next(name for name, judgement in judgements.items() if judgement.verdict == verdict)
     if trial.reference.exact:
         return verdict, "exact", name

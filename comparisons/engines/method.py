@@ -28,7 +28,7 @@ class Sampled:
     divergences: int = 0
 
 
-class Method(ABC):
+class SamplingMethod(ABC):
     """One way to draw from one posterior."""
 
     name: str
@@ -44,7 +44,7 @@ class Method(ABC):
         return False
 
 
-class Ours(Method):
+class Ours(SamplingMethod):
     """A numba sampler, or a function of the user's."""
 
     def __init__(

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bentcoin.comparisons.advice import MENDS, round_up
-from bentcoin.comparisons.engines.method import MOST_NUMBERS, Method, Sampled
+from bentcoin.comparisons.engines.method import MOST_NUMBERS, Sampled, SamplingMethod
 from bentcoin.comparisons.judging.measures.discrepancy import needed_ess
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.comparisons.verdicts import Judgement
@@ -35,7 +35,7 @@ class Engine:
     def __init__(
         self,
         reference: Reference,
-        methods: Sequence[Method],
+        methods: Sequence[SamplingMethod],
         settings: Settings,
         budget: float = SECONDS,
         stream: Stream = Stream.PILOT,
@@ -48,7 +48,7 @@ class Engine:
         self._most_draws = MOST_NUMBERS / max(1, state_size(reference.model, reference.data))
 
     @property
-    def method(self) -> Method:
+    def method(self) -> SamplingMethod:
         """The one in use."""
         return self._methods[0]
 

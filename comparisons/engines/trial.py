@@ -1,5 +1,6 @@
 """The engines on trial: each is run and judged, and run again while that could bring a verdict."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from bentcoin.models.protocol import HasConditionals
 ENGINES = ("numba", "pymc")
 MEASURED_STATES = 600  # per engine, by their conditionals
 _JOINT = ("short", "doubt", "disagreement")  # what two engines that judge each other share the blame for
+_UNCONFIRMED = "No exact answer is in reach, and no other engine has a verdict to judge it by."
 _WITHOUT_PYMC = f"{NONE_IN_REACH} for PyMC on these data. Judge our sampler alone with `--engines numba`."
 
 
@@ -40,16 +42,22 @@ class EngineTrial:
             except PyMCError as error:
                 del self.engines[name]
                 self.judgements[name] = Judgement("inconclusive", str(error), _WITHOUT_PYMC)
-        changed, judged = list(self.engines), {}
+        changed = list(self.engines)
+        judged: dict[str, Judgement] = {}
         while changed:
             judged |= {
                 name: self._judge(name) for name in (changed if self.reference.exact else self.engines)
             }
-            changed = [name for name in self._unsettled(judged) if self.engines[name].run_again(judged[name])]
+            changed = [name for name in self._unsettled(judged) if self._run_again(name, judged[name])]
         if not self.reference.exact:
             self.agree = len(judged) > 1 and all(judged.values())
             judged = {name: self._with_conditionals(name, judged) for name in judged}
         self.judgements = judged | self.judgements
+
+    def _run_again(self, name: str, judgement: Judgement) -> bool:
+        with suppress(PyMCError):  # the run before it still stands
+            return self.engines[name].run_again(judgement)
+        return False
 
     def _judge(self, name: str, alone: bool = False) -> Judgement:
         """Each further run is judged at half the last one's level, so that together they keep to the rate."""
@@ -60,8 +68,8 @@ class EngineTrial:
         else:  # held against themselves, draws show only whether they are healthy and enough
             other = run if alone or not others else others[0].last
             judgement = self.reference.against_draws(run.draws, other.draws, run.divergences)
-        facts = {"thin": run.lengths.thin, "method": engine.method.name, "runs": engine.runs}
-        return replace(judgement, seconds=engine.seconds, **facts)  # type: ignore[arg-type]
+        thin, method = run.lengths.thin, engine.method.name
+        return replace(judgement, thin=thin, method=method, runs=engine.runs, seconds=engine.seconds)
 
     def _unsettled(self, judged: dict[str, Judgement]) -> list[str]:
         """Who should run again. Where both are to blame, it is the one with fewer effective draws."""
@@ -82,16 +90,15 @@ class EngineTrial:
             return replace(
                 judgement, verdict="fail", reason=found.reason, diagnosis=found.diagnosis, cause=""
             )
-        if self.agree or any(each.cause in ("disagreement", "doubt") for each in judged.values()):
+        if self.agree:
             return judgement
+        if doubts := [each for each in judged.values() if each.cause in ("disagreement", "doubt")]:
+            return _like(doubts[0], judgement) if judgement else judgement
         if found and (judgement if len(judged) < 2 else self._judge(name, alone=True)):
-            passed = {"reason": found.reason, "caveats": found.caveats, "findings": [], "families": []}
-            return replace(judgement, verdict="pass", cause="", bound=np.nan, **passed)  # type: ignore[arg-type]
-        if len(judged) < 2 or judgement:
-            why = "No exact answer is in reach, and no other engine has a verdict to judge it by."
-            kept = {"chains": judgement.chains, "draws": judgement.draws, "seconds": judgement.seconds}
-            return Judgement("inconclusive", why, thin=judgement.thin, method=judgement.method, **kept)  # type: ignore[arg-type]
-        return judgement
+            return _like(found, judgement)
+        if judgement:
+            return _like(Judgement("inconclusive", _UNCONFIRMED), judgement)
+        return _like(judgement, judgement) if len(judged) < 2 else judgement
 
     def _by_conditionals(self, name: str) -> Judgement | None:
         model, data, draws = self.reference.model, self.reference.data, self.engines[name].last.draws
@@ -134,6 +141,14 @@ class EngineTrial:
         wanted += [{"draws": each.draws} for each in self.judgements.values() if "draws" in (wanted[0] or ())]
         retry = longest([each for each in wanted if each])
         return replace(judgement, remedy=with_options(retry), retry=retry)
+
+
+def _like(finding: Judgement, run: Judgement) -> Judgement:
+    """The verdict of `finding` on a run, whose own comparison of quantities then counts for nothing."""
+    said = replace(
+        run, verdict=finding.verdict, reason=finding.reason, cause=finding.cause, longer=finding.longer
+    )
+    return replace(said, caveats=finding.caveats, bound=np.nan, compared=0, findings=[], families=[])
 
 
 def longest(options: list[dict[str, int]]) -> dict[str, int]:

@@ -191,8 +191,10 @@ class TopicModel(ABC):
         return {name: np.asarray({**drawn, **given}[name]) for name in self.unknown_priors}
 
     def _collapses(self, data: Counts) -> bool:
-        """Whether the priors are known, and small enough for PyMC's log-gammas to keep the counts' digits."""
-        return not self.unknown_priors and max(map(np.sum, self.concentrations(data))) < 1e9
+        """Whether there are labels to draw, under known priors that leave log-gammas their digits."""
+        if self.unknown_priors or not data.tokens:
+            return False
+        return max(map(np.sum, self.concentrations(data))) < 1e9
 
     def _pymc_priors(self, data: Counts) -> list[Any]:
         """Alpha and beta for a PyMC declaration: arrays, or new random variables."""

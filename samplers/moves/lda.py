@@ -43,15 +43,17 @@ class Tokens(NamedTuple):
 def tokens_of(data: Counts, topics: int) -> Tokens:
     """For one chain."""
     (documents, words), room = data.shape, partial(np.zeros, dtype=np.int64)
-    return Tokens(
-        data.token_starts,
-        data.token_documents,
-        data.token_words,
-        *map(room, ((documents, topics), (words, topics), topics)),
-        *room((4, data.tokens)),
-        room((2, max(data.shape) * topics)),
-        room((2, max(data.shape))),
-        np.zeros((2, topics)),
+    return Tokens._make(
+        [
+            data.token_starts,
+            data.token_documents,
+            data.token_words,
+            *map(room, ((documents, topics), (words, topics), topics)),
+            *room((4, data.tokens)),
+            room((2, max(data.shape) * topics)),
+            room((2, max(data.shape))),
+            np.zeros((2, topics)),
+        ]
     )
 
 

@@ -184,7 +184,9 @@ def test_one_chain_with_one_draw_says_that_there_is_no_diagnosis():
 
 
 def test_chains_in_different_modes_are_reported_and_not_pooled():
-    result = fit(Mixture(2), np.kron(np.eye(8, dtype=int), [[200], [150]]), max_sweeps=500)
+    result = fit(
+        Mixture(2), np.kron(np.eye(8, dtype=int), [[200], [150]]), max_sweeps=500, sampler="textbook"
+    )
     assert (result.convergence.stopped, result.convergence.sweeps) == ("budget", 500)
     assert result.convergence.status == "modes"
     assert len(result.shown_chains) == 1

@@ -1,8 +1,10 @@
 """Following the printed advice leads to a verdict within two steps, or to word that none is in reach."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
+import pymc as pm
 import pytest
 from correct import RandomWalk
 from planted import Textbook
@@ -30,7 +32,7 @@ def follow(command, run, **options):
         assert advised
         assert all(f"--{name}" in offered for name in advised)
         for name, text in advised.items():
-            value = {"draws": int, "thin": int, "tolerance": float}.get(name, str)(text)
+            value = {"draws": int, "thin": int, "tolerance": float, "seconds": float}.get(name, str)(text)
             assert name not in ("draws", "thin") or value >= options.get(name, 1)
             options[name] = value
         result = run(**options)
@@ -45,8 +47,9 @@ def follow(command, run, **options):
         ("two-modes", {"draws": 500, "thin": 1}),
         ("tiny-sparse", {"draws": 100, "thin": 1, "chains": 2}),
         ("four-tosses", {"draws": 3}),
+        ("two-modes", {"sampler": "textbook", "seconds": 0.05}),
         ("mixture-2", {"draws": 300, "thin": 1, "sampler": Textbook(laziness=0.9)}),
-        ("four-tosses", {"draws": 200, "engines": "pymc", "tolerance": 0.2}),
+        ("four-tosses", {"draws": 50, "engines": "pymc", "tolerance": 0.2}),
     ],
 )
 def test_compare(case, options):
@@ -56,8 +59,17 @@ def test_compare(case, options):
     assert follow("compare", run, **{"engines": "numba"} | options).verdict == "pass"
 
 
+@dataclass(frozen=True)
+class Walled(BetaBernoulli):
+    def to_pymc(self, data):
+        with super().to_pymc(data) as declared:
+            pm.Potential("wall", pm.math.switch(declared["p"] > 0.8, -1e9, 0))
+        return declared
+
+
 def test_divergences_name_no_option_that_is_missing():
-    result = compare(BetaBernoulli(), [[5000, 3000]], engines=["pymc"], warmup=0, draws=400, chains=1)
+    result = compare(Walled(), "HHTH", engines=["pymc"], warmup=0, draws=400, chains=1)
+    assert result.engines["pymc"].runs == 3
     assert result.engines["pymc"].divergences
     assert result.reason.endswith("Judge our sampler alone with `--engines numba`.")
     assert "target_accept" not in result.summary()
@@ -72,10 +84,8 @@ def test_the_report_asks_for_what_its_slowest_case_needs(here, monkeypatch):
 
 
 def test_given_draws_keep_the_automatic_thinning():
-    case = CASES["tiny-sparse"]
-    thins = [
-        compare(case.model, case.data, engines=["numba"], draws=d).engines["numba"].thin for d in (None, 50)
-    ]
+    case, how = CASES["tiny-sparse"], {"engines": ["numba"], "sampler": "textbook"}
+    thins = [compare(case.model, case.data, draws=d, **how).engines["numba"].thin for d in (None, 50)]
     assert thins[0] == thins[1] > 1
 
 

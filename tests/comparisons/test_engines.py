@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from planted import Textbook
 
 from bentcoin.comparisons import builtin_cases, compare
-from bentcoin.comparisons.engines.method import Method, Sampled
+from bentcoin.comparisons.engines.method import Sampled, SamplingMethod
 from bentcoin.comparisons.engines.pymc.methods import pymc_methods
 from bentcoin.comparisons.engines.runs import MOST_RUNS, Engine
 from bentcoin.comparisons.engines.trial import EngineTrial
@@ -15,7 +14,7 @@ from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.models import LDA, BetaBernoulli, Counts, DirichletMultinomial, FairOrBent, Mixture, OutOfReach
 from bentcoin.reports import render
-from bentcoin.samplers import Settings, silent
+from bentcoin.samplers import Settings, sample, silent
 
 CASES = builtin_cases()
 TINY = CASES["tiny"].data
@@ -82,7 +81,7 @@ def test_pymc_gives_the_same_draws_on_any_number_of_threads():
         assert np.unique(one.values[:, 0].reshape(4, -1)[:, 0]).size == 4
 
 
-class Scripted(Method):
+class Scripted(SamplingMethod):
     """Exact draws of a coin's bias, each repeated so often, which diverge until the steps are smaller."""
 
     name = "scripted"
@@ -99,7 +98,7 @@ class Scripted(Method):
             self.calls += 1
             repeats = 1 if self.calls == 1 else -(-self.repeats // stage.thin)  # the pilot is deceived
             p = np.random.default_rng(seed).beta(4 + self.shift, 2, (chains, stage.draws))
-            draws = {"p": p.repeat(repeats, axis=1)[:, : stage.draws]}
+            draws = {"p": p[:, np.arange(stage.draws) // repeats]}
             yield Sampled(draws, stage, 1e-5, self.clumsiness * (self.calls > 1))
 
 
@@ -149,6 +148,11 @@ class Unsolved(LDA):
         raise OutOfReach("Not for this model.")
 
 
+def wrong_beta(model, data, *, draws, rng):
+    tree = sample(LDA(2, 0.5, 0.1), data, chains=1, draws=draws, seed=int(rng.integers(2**31)))
+    return {name: values[0].to_numpy() for name, values in tree.posterior.items()}
+
+
 def test_past_exact_reach_agreement_and_the_conditionals_judge_together(caplog):
     model, table, said = Unsolved(2, 0.5, 0.05), CASES["three-topics-80"].data, []
 
@@ -158,7 +162,7 @@ def test_past_exact_reach_agreement_and_the_conditionals_judge_together(caplog):
     both, alone, wrong = (
         run(),
         run(engines=["numba"]),
-        run(sampler=Textbook("no decrement"), engines=["numba"]),
+        run(sampler=wrong_beta, engines=["numba"]),
     )
     assert "No exact answer is in reach" in said[0]
     assert (both.verdict, both.judge, set(both.conditionals)) == ("pass", "agreement", {"numba", "pymc"})

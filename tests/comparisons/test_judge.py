@@ -114,10 +114,8 @@ def test_a_rare_event_seen_far_too_often_fails():
 @pytest.mark.parametrize("seed", range(8))
 def test_chains_that_miss_a_mode_are_not_failed(seed):
     case = builtin_cases()["two-modes"]
-    assert (
-        compare(case.model, case.data, engines=["numba"], draws=1000, thin=1, seed=seed).verdict
-        == "inconclusive"
-    )
+    how = {"engines": ["numba"], "sampler": "textbook", "draws": 1000, "thin": 1}
+    assert compare(case.model, case.data, seed=seed, **how).verdict == "inconclusive"
 
 
 def test_draws_confined_to_one_mode_are_neither_failed_nor_passed():

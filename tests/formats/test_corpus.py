@@ -96,7 +96,7 @@ def test_a_term_document_matrix_is_told_by_its_vocabulary(file):
         ("x.txt", "HHT\nHXT\nHH\nTT\n", {}, "line 2: tosses"),
         ("x.txt", "ok\ncafé".encode("cp1252"), {}, "line 2: this is not UTF-8"),
         ("x.txt", "ok".encode("utf-16-le"), {}, "not UTF-8"),
-        ("x.txt.gz", gzip.compress(b"a b c")[:-9], {}, "Cannot read"),
+        ("x.txt.gz", gzip.compress(b"a b c", mtime=0)[:-9], {}, "Cannot read"),
         ("x.txt", " \n", {}, "empty"),
         ("x.txt", "?!", {}, "no words"),
         ("x.pdf", "a", {}, "not read"),
@@ -164,7 +164,7 @@ def test_text_that_is_already_split(file):
 
 def test_folders_and_mallet(file, tmp_path):
     for name, text in {
-        "b/z.txt.gz": gzip.compress(b"a a"),
+        "b/z.txt.gz": gzip.compress(b"a a", mtime=0),
         "a.txt": "a\nb",
         "b/y.txt": "",
         ".x": "no",

@@ -68,7 +68,7 @@ def test_pymc_has_the_likelihood_of_the_counts(model, data):
         (BetaBernoulli(0.5, 0.5), [[20, 0]]),
         (FairOrBent(Beta(8, 2), 0.5, 0.5), [[20, 0], [0, 20]]),
         (DirichletMultinomial(0.01), [[20, 0, 0, 0]]),
-        (Mixture(2, 0.1, 0.01), [[20, 0, 0, 0], [0, 0, 20, 0]]),
+        (Mixture(2, 0.01, 0.01), [[20, 0, 0, 0], [20, 0, 0, 0]]),
         (LDA(2, 0.1, 0.01), [[20, 0, 0, 0], [0, 0, 20, 0]]),
     ],
 )
@@ -111,7 +111,7 @@ def test_a_transform_is_undone_by_its_inverse_and_has_the_jacobian_it_claims(tra
     outputs = [
         transform.forward(value),
         transform.log_jac_det(x).sum(),
-        pytensor.gradient.jacobian(value[free], x),
+        pytensor.gradient.jacobian(value[free], x, vectorize=True),
     ]
     back, claimed, jacobian = pytensor.function([x], outputs, mode=PYTHON)(at)
     assert back == pytest.approx(at)

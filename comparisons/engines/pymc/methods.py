@@ -1,6 +1,6 @@
 """Which of the PyMC engine's methods to try on a model, and in what order."""
 
-from bentcoin.comparisons.engines.method import Method
+from bentcoin.comparisons.engines.method import SamplingMethod
 from bentcoin.comparisons.engines.pymc.metropolis import CollapsedMetropolis
 from bentcoin.comparisons.engines.pymc.nuts import CompoundSteps, Nuts
 from bentcoin.comparisons.engines.pymc.setup import ensure_compile_folder
@@ -17,7 +17,7 @@ SPARSE, MILD = (
 
 def pymc_methods(
     model: Model, data: Counts, budget: float, nuts: bool, jobs: int | None, progress: Progress
-) -> list[Method]:
+) -> list[SamplingMethod]:
     """The likeliest to be quick comes first. With `nuts`, the collapsed declaration is left out."""
     ensure_compile_folder()
     declared = model.to_pymc(data)

@@ -14,7 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from bentcoin.comparisons.engines.method import Method, Sampled
+from bentcoin.comparisons.engines.method import Sampled, SamplingMethod
 from bentcoin.comparisons.engines.pymc.setup import quietly
 from bentcoin.models import Counts, Draws
 from bentcoin.models.jit import Array, kernel
@@ -128,7 +128,7 @@ class _Labels:
         return {self.name: trace}
 
 
-class CollapsedMetropolis(Method):
+class CollapsedMetropolis(SamplingMethod):
     """Chains of labels on threads, from random starts. PyMC then draws the rest given them."""
 
     name = "Metropolis on the collapsed model"
@@ -156,9 +156,7 @@ class CollapsedMetropolis(Method):
             function = pm.compile(
                 [declared.rvs_to_values[declared[name]]], declared.potentiallogp, mode="NUMBA"
             )
-        constants = tuple(
-            np.require(held.storage[0], requirements="CW") for held in function.input_storage[1:]
-        )
+        constants = tuple(np.array(held.storage[0], order="C") for held in function.input_storage[1:])
         # Handed over by its address, it leaves our own kernel the same for every table, and so cached.
         signature = (numba.typeof((np.zeros(1, int), *constants)),)
         function.vm.jit_fn.compile(signature)
@@ -182,6 +180,6 @@ class CollapsedMetropolis(Method):
         names = [name for name in self._model.variables(self._data) if name != variable.name]
         outputs = pytensor.graph.vectorize_graph([self._declared[name] for name in names], {variable: many})
         draw = pm.compile(
-            [many], outputs, mode=pytensor.compile.Mode("py", None), random_seed=int(rng.integers(2**63))
+            [many], outputs, mode=pytensor.compile.Mode("py", "None"), random_seed=int(rng.integers(2**63))
         )
         return dict(zip(names, draw(labels), strict=True))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.comparisons.engines.method import Method, Sampled
+from bentcoin.comparisons.engines.method import Sampled, SamplingMethod
 from bentcoin.comparisons.engines.pymc.setup import PLAINLY, PyMCError, quietly
 from bentcoin.models.protocol import PyMCModel
 from bentcoin.samplers import Progress
@@ -25,7 +25,7 @@ class _Interrupted(Exception):
     pass
 
 
-class _Declared(Method):
+class _Declared(SamplingMethod):
     """These samplers keep every draw and cannot be continued, so a long run is several, joined end to end."""
 
     warmup = 600
@@ -89,7 +89,6 @@ class Nuts(_Declared):
         import nutpie
 
         self._progress("Compiling the PyMC model", 0, 1)
-        self._declared.check_bounds = False
         return nutpie.compile_pymc_model(self._declared, var_names=self._names)
 
     def _call(self, chains: int, seed: int, warmup: int, draws: int) -> Any:
@@ -99,6 +98,7 @@ class Nuts(_Declared):
         how: dict[str, Any] = {"target_accept": target, "maxdepth": depth, "cores": job_count(self._jobs)}
         how |= {"progress_callback": lambda each: seen.append(sum(chain.finished_draws for chain in each))}
         how |= {"blocking": False, "progress_bar": False, "save_warmup": False}
+        warmup = max(warmup, 1)  # with none, nutpie panics
         running = nutpie.sample(self._compiled, draws=draws, tune=warmup, chains=chains, seed=seed, **how)
         try:
             while True:
