@@ -70,6 +70,10 @@ class LDAGibbs(TopicGibbs):
         """Fill each row of `trace` with `z` after `thin` more sweeps."""
         gibbs_sweep(state["z"], data.token_starts, data.token_words, alpha, beta, state["rng"], trace, thin)
 
+    def sweep_seconds(self, data: Counts, topics: int) -> float:
+        """Roughly what a sweep takes."""
+        return data.tokens * (2e-8 + 1.4e-9 * topics)
+
     def conditional(self, model: LDA, data: Counts, z: Array, index: int) -> Array:
         """Weights for token `index`'s topic, given the other tokens' topics."""
         model.variables(data)["z"].require("z", z)

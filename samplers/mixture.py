@@ -131,6 +131,10 @@ class MixtureGibbs(TopicGibbs):
         """Fill each row of `trace` with `z` after `thin` more sweeps."""
         gibbs_sweep(state["z"], corpus(data), alpha, beta, state["rng"], trace, thin)
 
+    def sweep_seconds(self, data: Counts, topics: int) -> float:
+        """Roughly what a sweep takes."""
+        return 1e-6 + topics * (1e-7 * data.shape[0] + 5e-9 * data.counts.nnz)
+
     def conditional(self, model: Mixture, data: Counts, z: Array, index: int) -> Array:
         """Weights for document `index`'s topic, given the other documents' topics."""
         model.variables(data)["z"].require("z", z)

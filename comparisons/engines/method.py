@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bentcoin.models import Counts, Draws, Model
-from bentcoin.models.protocol import state_size
+from bentcoin.models.protocol import Topics, state_size, unknown_priors
 from bentcoin.samplers import Chains, FunctionSampler, Progress, Sampler
 from bentcoin.samplers.running.lengths import USUAL_WARMUP, Lengths
 
@@ -58,6 +58,9 @@ class Ours(SamplingMethod):
         self._subject, self._running, self.name = (sampler, model, data), (executor, progress), "Gibbs"
         size = max(1, state_size(model, data))
         self._sweep_seconds = 5e-7 + 2e-8 * size
+        if hasattr(sampler, "sweep_seconds") and isinstance(model, Topics):
+            learning = 2.5e-5 * bool(unknown_priors(model))
+            self._sweep_seconds = 5e-7 + sampler.sweep_seconds(data, model.topics) + learning
         if isinstance(sampler, FunctionSampler):  # which hands over what thinning then discards
             self.name, self._sweep_seconds, self.most_sweeps = (
                 sampler.name,

@@ -118,3 +118,7 @@ class SplitMergeGibbs(MixtureGibbs):
         (_sweep if crossing else gibbs_sweep)(
             state["z"], corpus(data), alpha, beta, state["rng"], trace, thin
         )
+
+    def sweep_seconds(self, data: Counts, topics: int) -> float:
+        """Roughly what a sweep takes."""
+        return super().sweep_seconds(data, topics) * (2 if is_small(data, topics) else 1)

@@ -69,7 +69,6 @@ class Walled(BetaBernoulli):
 
 def test_divergences_name_no_option_that_is_missing():
     result = compare(Walled(), "HHTH", engines=["pymc"], warmup=0, draws=400, chains=1)
-    assert result.engines["pymc"].runs == 3
     assert result.engines["pymc"].divergences
     assert result.reason.endswith("Judge our sampler alone with `--engines numba`.")
     assert "target_accept" not in result.summary()

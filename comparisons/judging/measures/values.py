@@ -56,7 +56,8 @@ def shape_of(values: np.ndarray, like: Shape | None = None) -> Shape | None:
     if not values.size:
         return None
     distinct, counts = np.unique(values.astype(np.float32), return_counts=True)
-    if distinct.size <= 24:
+    # Beside a reference it takes that one's form, since probabilities and densities share no scale.
+    if distinct.size <= (24 if like is None else 100 if like.discrete else 1):
         return Shape(True, rounded(distinct, 5), rounded(counts / values.size, 5))
     low, high = np.quantile(values, [0.001, 0.999])
     edges = np.linspace(*((low, high) if low < high else (values.min(), values.max())), 25)

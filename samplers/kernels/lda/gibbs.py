@@ -49,3 +49,8 @@ class FastLDAGibbs(LDAGibbs):
         else:
             layout = dense.Rows if path == "dense" else sparse.Lists
             batched.sweep(layout, data, state["z"], alpha, beta, state["rng"], trace, thin)
+
+    def sweep_seconds(self, data: Counts, topics: int) -> float:
+        """Roughly what a sweep takes."""
+        crossing = self.path is None and data.tokens < FEWEST_TOKENS and is_small(data, topics)
+        return super().sweep_seconds(data, topics) * (6 if crossing else 1)
