@@ -22,7 +22,7 @@ from bentcoin.samplers.running.lengths import Lengths, Settings, draws_needed
 SECONDS = 60.0  # of one core: each engine's budget, unless another is given
 MOST_RUNS = 4  # that are judged, per engine
 MOST_ADVISED = 25 * SECONDS  # the most work that a remedy asks for
-AMPLE_SECONDS = 5
+AMPLE_SECONDS = 5  # a run that costs less gets a wider margin, which makes a second one rare
 PILOT_CHAINS, PILOT_DRAWS = 4, 500
 MEASURABLE = 16  # draws per effective one: with more, a pilot is too short to measure itself
 
@@ -68,20 +68,21 @@ class Engine:
 
     def run_again(self, judgement: Judgement) -> bool:
         """Take the remedy for an inconclusive run, if one is within the budget."""
-        last_chance, given = self.runs == MOST_RUNS - 1, self._settings.draws or self._settings.thin
-        if self.runs >= MOST_RUNS or not (judgement.longer > 0 or judgement.cause == "disagreement"):
+        if self.runs >= MOST_RUNS or judgement.cause == "nothing":  # which no sampler could mend
             return False
-        room = min(self._room, self.method.most_sweeps)
-        if judgement.cause == "divergences" and room > 2 * self._sweeps and self.method.take_smaller_steps():
+        cause, room = judgement.cause, min(self._room, self.method.most_sweeps)
+        sweeps, given = self._sweeps * judgement.longer, self._settings.draws or self._settings.thin
+        lengthen = not given and cause not in MENDS and 0 < sweeps < math.inf and room > 1.5 * self._sweeps
+        change = self._methods[1:] and not given and self._spent < 0.75 * self._budget
+        if cause == "divergences" and room > 2 * self._sweeps and self.method.take_smaller_steps():
             self._sample(self.last.lengths)
-        elif self._methods[1:] and not self._settings.draws and judgement.cause != "nothing":
+        elif change and not (lengthen and sweeps < room and cause in ("short", "doubt", "unhealthy")):
             self._methods.pop(0)
             self.run()
-        elif given or not self._longer_helps(judgement) or room < 1.5 * self._sweeps:
-            return False
+        elif lengthen:  # the last chance, or nearly so, gets all that is left
+            self._sample(self._lengths(room if self.runs == MOST_RUNS - 1 or 2 * sweeps > room else sweeps))
         else:
-            sweeps = self._sweeps * judgement.longer
-            self._sample(self._lengths(room if last_chance or 2 * sweeps > room else sweeps))
+            return False
         return True
 
     def options(self, judgement: Judgement, factor: float) -> dict[str, int] | None:
@@ -104,18 +105,12 @@ class Engine:
             return {"draws": draws} | (budget if 2 * seconds > self._budget else {})
         return {"draws": draws, "thin": max(lengths.thin, round_up(max(1, sweeps / settings.chains / draws)))}
 
-    def _longer_helps(self, judgement: Judgement) -> bool:
-        if judgement.cause == "nothing":  # then it is draws that are wanting, and not sweeps
-            return False
-        return judgement.cause not in (*MENDS, "disagreement") and math.isfinite(judgement.longer)
-
     @property
     def _sweeps(self) -> int:
         return self._settings.chains * self.last.lengths.draws * self.last.lengths.thin
 
     @property
     def _needed_sweeps(self) -> float:
-        """With a wider margin where that is cheap, which makes a second run rare."""
         least = draws_needed(self._wanted, self._spacing)
         return float(np.clip(AMPLE_SECONDS / self._sweep_seconds, least, 1.5 * least))
 

@@ -4,15 +4,14 @@ from bentcoin.comparisons.engines.method import SamplingMethod
 from bentcoin.comparisons.engines.pymc.metropolis import CollapsedMetropolis
 from bentcoin.comparisons.engines.pymc.nuts import CompoundSteps, Nuts
 from bentcoin.comparisons.engines.pymc.setup import ensure_compile_folder
+from bentcoin.comparisons.engines.runs import SECONDS
 from bentcoin.models import Counts, Model
 from bentcoin.models.protocol import Collapsed, DeclaresCollapsed
 from bentcoin.samplers import Progress
 
 FEWEST_SWEEPS = 30_000  # that Metropolis needs for a verdict
-SPARSE, MILD = (
-    0.1,
-    0.5,
-)  # concentrations: below the first NUTS is far the slower, and from the second it is quick
+SPARSE = 0.1  # below this concentration NUTS is far the slower
+MILD = 0.5  # and from this one it is quick
 
 
 def pymc_methods(
@@ -27,7 +26,7 @@ def pymc_methods(
     if nuts or not (collapsed := _collapsed(model, data)):
         return [direct]
     metropolis = CollapsedMetropolis(collapsed, model, data, jobs, progress)
-    if metropolis.sweep_seconds * FEWEST_SWEEPS > budget and kind is Nuts:
+    if metropolis.sweep_seconds * FEWEST_SWEEPS > max(budget, SECONDS) and kind is Nuts:
         return [direct]
     if collapsed.concentration < SPARSE:
         return [metropolis]
