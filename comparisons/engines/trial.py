@@ -16,7 +16,7 @@ from bentcoin.comparisons.verdicts import Judgement
 from bentcoin.models.protocol import HasConditionals
 
 ENGINES = ("numba", "pymc")
-MEASURED_STATES = 600  # per engine, by their conditionals
+MEASURED_STATES = 4_000  # per engine, by their conditionals
 _JOINT = ("short", "doubt", "disagreement")  # what two engines that judge each other share the blame for
 _UNCONFIRMED = "No exact answer is in reach, and no other engine has a verdict to judge it by."
 _WITHOUT_PYMC = f"{NONE_IN_REACH} for PyMC on these data. Judge our sampler alone with `--engines numba`."

@@ -70,7 +70,8 @@ class _Declared(SamplingMethod):
                             chains, int(seeds.integers(2**63)), stage.warmup, part.size * stage.thin
                         )
                 except (RuntimeError, ArithmeticError, ValueError) as error:
-                    raise PyMCError(f"PyMC could not sample: {str(error).strip().splitlines()[0]}") from error
+                    said = str(error).strip().partition("\n")[0]
+                    raise PyMCError(f"PyMC could not sample: {said}") from error
                 posterior, statistics = tree["posterior"], tree["sample_stats"]
                 kept.append({n: posterior[n].to_numpy()[:, :: stage.thin].copy() for n in self._names})
                 seconds += self._sweep_seconds(statistics) / len(parts)

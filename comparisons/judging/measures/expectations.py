@@ -10,7 +10,7 @@ from bentcoin.comparisons.judging.measures.diagnostics import effective_sizes
 from bentcoin.comparisons.judging.measures.panel import Panel
 from bentcoin.comparisons.judging.measures.tally import Ruler, Strides, Tally, tally
 from bentcoin.comparisons.judging.measures.values import each_chain, in_parts, length_of, pooled
-from bentcoin.models import Counts, Draws, Exact, Model, OutOfReach
+from bentcoin.models import Counts, Draws, Exact, Model, OutOfReach, TopicModel
 from bentcoin.models.protocol import state_size
 from bentcoin.samplers.functions.conform import conform
 from bentcoin.samplers.functions.digits import Digits
@@ -146,7 +146,7 @@ def exact_expectations(
     model, draws = cast(Exact, panel.model), max(draws, FEWEST_DRAWS)
     first = next(exact_runs(model, panel.data, RULER_DRAWS, rng))
     values = panel.scaled(lambda: _first(first, SCALE_DRAWS)).evaluate(first)
-    cheap = not hasattr(model, "exact") or model.exact(panel.data).judge_seconds < MOMENTS_SECONDS
+    cheap = not isinstance(model, TopicModel) or model.exact(panel.data).judge_seconds < MOMENTS_SECONDS
     known = np.array(
         [row.exact() if row.exact and cheap else (np.nan, np.nan) for row in panel.rows], float
     ).T
