@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from bentcoin.comparisons.verdicts import Judgement
 from bentcoin.models import MODELS, Model
 from bentcoin.models.core.naming import describe_model
+from bentcoin.models.declared.model import DeclaredModel
 
 NONE_IN_REACH = "No verdict is in reach"
 MOST_STORED = 1e8  # draws that another program could be asked to make
@@ -43,6 +44,8 @@ def file_spec(thing: object) -> str | None:
 
 def model_spec(model: Model) -> str | None:
     """The model as the command line names it, if it can."""
+    if isinstance(model, DeclaredModel):
+        return model.spec or None
     return describe_model(model).name if type(model) in MODELS.values() else file_spec(type(model))
 
 

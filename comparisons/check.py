@@ -9,7 +9,9 @@ from bentcoin.comparisons.advice import for_stored_draws
 from bentcoin.comparisons.conditionals.judge import judge_tracks
 from bentcoin.comparisons.conditionals.tracks import track
 from bentcoin.comparisons.engines.method import Ours
-from bentcoin.comparisons.engines.runs import Engine
+from bentcoin.comparisons.engines.pymc.setup import PyMCError
+from bentcoin.comparisons.engines.runs import SECONDS, Engine
+from bentcoin.comparisons.identities.plan import has_identities
 from bentcoin.comparisons.judged import Check
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference
@@ -17,7 +19,8 @@ from bentcoin.comparisons.reading.source import DrawSource
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Judgement
 from bentcoin.models import Draws, InputError, Model, refuse_unused, whole
-from bentcoin.models.protocol import HasConditionals, require_posterior
+from bentcoin.models.declared.model import DeclaredModel, as_model
+from bentcoin.models.protocol import HasConditionals, PyMCModel, require_posterior
 from bentcoin.samplers import Progress, Settings, sampler_for, silent, workers
 
 _VERBS = {"pass": "match", "fail": "do not match", "inconclusive": "have no verdict yet against"}
@@ -29,7 +32,7 @@ _JUDGES = {
 
 
 def check(
-    model: Model | type,
+    model: Model | PyMCModel | type,
     data: Any,
     draws: Any,
     *,
@@ -47,6 +50,7 @@ def check(
     ----------
     model, data
         With the states of MALLET or tomotopy, these may be the class `LDA` and None: a state brings both.
+        A `pm.Model` brings its data, so give None.
     draws
         With warm-up removed: an ArviZ DataTree; the path or paths of stored draws or of MALLET's states; a
         trained tomotopy model; or one chain as a list or a generator of such models, or of dicts of arrays.
@@ -66,10 +70,10 @@ def check(
     if labels_from not in (None, 0, 1):
         raise InputError(f"Labels run from 0 or from 1, not from {labels_from}.")
     rules, seed, rename = Rules(tolerance, FALSE_ALARM_RATE, "claimed"), whole(seed, "seed", 0), rename or {}
-    if not isinstance(model, type):
+    if not isinstance(model := as_model(model), type):
         require_posterior(model)
     source = DrawSource(model, data, draws, rename, labels_from)
-    model, data = source.model, source.data
+    model, data, declared = source.model, source.data, isinstance(model, DeclaredModel)
     judge: Any = "exact" if source.exact else "conditionals" if source.has_conditionals() else "agreement"
     if judge == "conditionals":
         judgement = _by_conditionals(source, rules, progress)
@@ -79,30 +83,35 @@ def check(
         reference.rules = rules if stored.in_order else replace(rules, order="unknown")
         if judge == "exact":
             judgement = reference.against_exact(arrays, stored.divergences, saved)
+        elif has_identities(model, data, arrays):
+            from bentcoin.comparisons.identities.judge import judge_draws  # which loads numba
+
+            judge, measured = "conditionals", (arrays, reference.digits(arrays, saved), reference.rules, seed)
+            judgement = judge_draws(model, data, *measured, stored.divergences, jobs, progress)
         else:
-            with workers(executor, jobs) as pool:
-                ours = Engine(
-                    reference, [Ours(sampler_for(model), model, data, pool, progress)], Settings()
-                ).run()
-            judgement = _by_agreement(reference, arrays, ours.draws, stored.divergences, saved)
-    reader, assumptions = source.reader, source.reader.assumptions
+            others = _reference_draws(reference, jobs, executor, progress)
+            judgement = _by_agreement(reference, arrays, others, stored.divergences, saved)
+    reader, assumptions, labels = source.reader, source.reader.assumptions, "labels" if declared else "topics"
     judgement = replace(
         judgement, remedy=for_stored_draws(judgement, model), unread=judgement.unread + reader.foreign
     )
     if not any(model.variables(data)[name].kind == "label" for name in reader.names):
-        refuse_unused("These draws hold no topic labels", labels_from=labels_from)
-    elif reader.first_label is not None:
-        assumptions.append(f"Topics are numbered from {reader.first_label}.")
+        refuse_unused("These draws hold no labels", labels_from=labels_from)
+    elif reader.first_label is not None or (declared and judgement.verdict != "fail"):
+        assumptions.append(f"{labels.capitalize()} are numbered from {reader.first_label or 0}.")
     else:
-        doubt = "Cannot tell whether topics are numbered from 0 or from 1: neither end of the range occurs."
+        doubt = (
+            f"Cannot tell whether {labels} are numbered from 0 or from 1: neither end of the range occurs."
+        )
         assumptions.append(doubt)
         if judgement.verdict != "inconclusive":
             remedy = "Say which, with `--labels-from 0` or `--labels-from 1`."
             judgement = replace(judgement, verdict="inconclusive", reason=doubt, diagnosis="", remedy=remedy)
+    against = "PyMC's, with no exact answer in reach" if declared and judge == "agreement" else _JUDGES[judge]
     return Check(
         run=provenance(model, data, seed, tolerance=tolerance, rename=rename, labels_from=labels_from),
         verdict=judgement.verdict,
-        reason=f"The draws {_VERBS[judgement.verdict]} {_JUDGES[judge]}. {judgement.said}",
+        reason=f"The draws {_VERBS[judgement.verdict]} {against}. {judgement.said}",
         bound=judgement.bound,
         diagnosis=judgement.diagnosis,
         judge=judge,
@@ -126,12 +135,34 @@ def _by_conditionals(source: DrawSource, rules: Rules, progress: Progress) -> Ju
     return replace(judgement, unread=[name for name in reader.names if name not in read])
 
 
+def _reference_draws(
+    reference: Reference, jobs: int | None, executor: Executor | None, progress: Progress
+) -> Draws:
+    """From the model's own sampler or, for a PyMC model, from PyMC."""
+    model, data = reference.model, reference.data
+    if isinstance(model, DeclaredModel):
+        from bentcoin.comparisons.engines.pymc.methods import pymc_methods
+
+        try:
+            return (
+                Engine(reference, pymc_methods(model, data, SECONDS, True, jobs, progress), Settings())
+                .run()
+                .draws
+            )
+        except PyMCError as error:
+            raise InputError(f"{error} Give draws of every free variable, which need no reference.") from None
+    with workers(executor, jobs) as pool:
+        return (
+            Engine(reference, [Ours(sampler_for(model), model, data, pool, progress)], Settings()).run().draws
+        )
+
+
 def _by_agreement(
     reference: Reference, theirs: Draws, ours: Draws, divergences: int, saved: Draws
 ) -> Judgement:
     """Agreement counts only if our own chains are healthy too."""
     judgement = reference.against_draws(theirs, ours, divergences, saved)
     if judgement.verdict == "pass" and (back := reference.against_draws(ours, theirs)).verdict != "pass":
-        reason = f"Our own sampler cannot serve as a reference here. {back.reason}"
+        reason = f"The reference sampler cannot serve here. {back.reason}"
         return replace(judgement, verdict="inconclusive", reason=reason, cause="disagreement")
     return judgement

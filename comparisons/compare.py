@@ -21,9 +21,11 @@ from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference, require_small
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, EvidenceEntry, Judgement, Verdict
-from bentcoin.models import Bayesian, InputError, Model, OutOfReach, as_counts, refuse_unused, whole
+from bentcoin.models import Bayesian, InputError, Model, OutOfReach, refuse_unused, whole
 from bentcoin.models.core.distributions import log_orderings
 from bentcoin.models.core.priors import positive
+from bentcoin.models.declared.model import DeclaredModel, as_problem
+from bentcoin.models.protocol import PyMCModel
 from bentcoin.samplers import Progress, Settings, Stream, generator, sampler_for, silent, workers
 from bentcoin.samplers.functions.users import SELF_WARMING, FunctionSampler
 from bentcoin.samplers.registry import SamplerChoice, named
@@ -39,8 +41,8 @@ _NO_EXACT = (
 
 
 def compare(
-    model: Model,
-    data: Any,
+    model: Model | PyMCModel,
+    data: Any = None,
     *,
     seed: int = 0,
     engines: Sequence[str] = ENGINES,
@@ -71,7 +73,8 @@ def compare(
     nuts
         Have PyMC sample `to_pymc` itself, even where Metropolis on the collapsed model would be quicker.
     sampler
-        Another of the model's samplers, by name, or a function of your own.
+        Another of the model's samplers, by name, or a function or program of your own. A `pm.Model` needs
+        one, and no `data`.
 
     Examples
     --------
@@ -79,7 +82,8 @@ def compare(
     >>> compare(BetaBernoulli(), "HHTH", engines=["numba"]).verdict
     'pass'
     """
-    data, seed = as_counts(data), whole(seed, "seed", 0)
+    (model, data), seed = as_problem(model, data), whole(seed, "seed", 0)
+    declared = isinstance(model, DeclaredModel)
     engines = [name.strip().lower() for name in (engines.split(",") if isinstance(engines, str) else engines)]
     if not engines or set(engines) - set(ENGINES):
         raise InputError(f"The engines are {' and '.join(ENGINES)}, not {', '.join(engines) or 'none'}.")
@@ -106,7 +110,7 @@ def compare(
     rules = Rules(0.1 if tolerance is None else tolerance, 0.45 * false_alarm_rate)
     budget = SECONDS if seconds is None else positive(seconds, "seconds")
     reference, entered = Reference(model, data, rules, seed), {}
-    if not reference.exact:
+    if not reference.exact and not declared:
         logging.getLogger("bentcoin").warning(_NO_EXACT)
     known = exact_or_none(model, data)
     exact = np.nan if known is None else known
@@ -121,7 +125,7 @@ def compare(
             methods = pymc_methods(model, data, budget, nuts, jobs, progress)
             entered["pymc"] = Engine(reference, methods, replace(settings, thin=None), budget, Stream.PYMC)
         (trial := EngineTrial(reference, entered)).settle()
-        if "pymc" in engines:
+        if "pymc" in engines and not declared:
             evidence.append(smc_evidence(model, data, exact, generator(seed, Stream.PYMC, 2)))
         trial.judgements = {name: _with_evidence(name, j, evidence) for name, j in trial.judgements.items()}
         spec = sampler if isinstance(sampler, str) else "bentcoin" if sampler is None else "FILE.py:sample"
@@ -147,7 +151,13 @@ def compare(
             **named(sampler),
         ),
         verdict=verdict,
-        reason=_reason(judgements, judge, name, trial.conditionals),
+        reason=_reason(
+            judgements,
+            judge,
+            name,
+            trial.conditionals,
+            TITLES | {"numba": "Your sampler"} if declared else TITLES,
+        ),
         bound=leading.bound,
         diagnosis=judgements[name].diagnosis,
         scope=f"for {name} only" if verdict == "pass" and not all(judgements.values()) else "",
@@ -181,7 +191,11 @@ def _verdict(trial: EngineTrial) -> tuple[Verdict, Judge, str]:
 
 
 def _reason(
-    judgements: dict[str, Judgement], judge: Judge, name: str, conditionals: dict[str, Judgement]
+    judgements: dict[str, Judgement],
+    judge: Judge,
+    name: str,
+    conditionals: dict[str, Judgement],
+    titles: dict[str, str],
 ) -> str:
     leading = judgements[name]
     if leading and judge == "agreement":
@@ -194,7 +208,7 @@ def _reason(
         "inconclusive": "has no verdict",
     }
     named = [name, *(other for other in judgements if other != name and judge != "agreement")]
-    return " ".join([*(f"{TITLES[n]} {words[judgements[n].verdict]}." for n in named), leading.said])
+    return " ".join([*(f"{titles[n]} {words[judgements[n].verdict]}." for n in named), leading.said])
 
 
 def _our_evidence(

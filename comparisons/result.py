@@ -11,8 +11,10 @@ from typing import Any, ClassVar
 
 from bentcoin.formats.storage.disk import Writer
 from bentcoin.formats.storage.results import listed, plain
-from bentcoin.models import Counts, Model
+from bentcoin.models import Model
 from bentcoin.models.core.naming import ModelRecord, describe_model
+from bentcoin.models.declared.model import Observations
+from bentcoin.models.protocol import Data
 
 
 @cache
@@ -23,7 +25,7 @@ def _versions() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class DataRecord:
-    """What a result says of its data."""
+    """What a result says of its data. A PyMC model's are no table, and have only `tokens` observations."""
 
     documents: int
     vocabulary: int
@@ -44,11 +46,12 @@ class Provenance:
     versions: dict[str, str]
 
 
-def provenance(model: Model | None, data: Counts | None, seed: int | None, **settings: Any) -> Provenance:
+def provenance(model: Model | None, data: Data, seed: int | None, **settings: Any) -> Provenance:
     """The provenance of a result made now."""
-    sizes = (
-        DataRecord(*data.shape, data.counts.nnz, data.tokens, data.digest, [*data.notes]) if data else None
-    )
+    if isinstance(data, Observations):
+        sizes = DataRecord(0, 0, 0, sum(values.size for values in data.arrays.values()), data.digest, [])
+    else:
+        sizes = data and DataRecord(*data.shape, data.counts.nnz, data.tokens, data.digest, [*data.notes])
     return Provenance(describe_model(model) if model else None, sizes, seed, settings, _versions())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from bentcoin.models import Case
+from bentcoin.models import Case, Counts
 from bentcoin.models.core.naming import ModelRecord, describe_model
 
 type Verdict = Literal["pass", "fail", "inconclusive"]
@@ -32,6 +32,7 @@ type Cause = Literal[
 """Why a verdict is inconclusive."""
 
 FALSE_ALARM_RATE = 0.001  # for a whole run, however many tests it holds
+MODES = "This says nothing about whether the chains found every mode."  # of a pass by local identities
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -126,10 +127,26 @@ class Shift:
 
 
 @dataclass(frozen=True)
+class Identity:
+    """One unknown, as the identities of the density show it.
+
+    Each figure is in posterior SDs, and is the tilt of the posterior along that unknown that would put the
+    draws so far out of balance. `noise` is the standard error of `mean_error`.
+    """
+
+    name: str
+    status: Status
+    mean_error: float
+    noise: float
+    spread_error: float
+    bound: float
+
+
+@dataclass(frozen=True)
 class Judgement:
     """The verdict on draws. `bound` is the largest error that could have gone unseen.
 
-    It is in posterior SDs or, where the judge is the conditionals, a share of each prior.
+    It is in posterior SDs or, where there are `shifts`, a share of each prior.
     """
 
     verdict: Verdict
@@ -159,6 +176,7 @@ class Judgement:
     findings: list[Finding] = field(default_factory=list)
     shifts: list[Shift] = field(default_factory=list)  # these two come from judging by conditionals
     curves: list[Curve] = field(default_factory=list)
+    identities: list[Identity] = field(default_factory=list)  # and this from those of a PyMC density
 
     @property
     def said(self) -> str:
@@ -221,7 +239,8 @@ class CaseRecord:
     @classmethod
     def of(cls, case: Case) -> Self:
         """What a result says of `case`."""
-        counts = case.data.counts.toarray().tolist() if math.prod(case.data.shape) <= 400 else []
+        small = isinstance(case.data, Counts) and math.prod(case.data.shape) <= 400
+        counts = case.data.counts.toarray().tolist() if small else []
         return cls(case.name, case.description, describe_model(case.model), counts)
 
 

@@ -32,6 +32,13 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     return compiled
 
 
+def by_address(function: Any, inputs: tuple[np.ndarray, ...]) -> Any:
+    """What PyTensor compiled, in a form that leaves a kernel the same for every model, and so cached."""
+    signature = (numba.typeof(inputs),)
+    function.vm.jit_fn.compile(signature)
+    return numba.types.CompileResultWAP(function.vm.jit_fn.overloads[signature])
+
+
 @functools.cache
 def _sources_digest(module_name: str) -> str:
     digest = hashlib.sha256()

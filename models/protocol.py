@@ -25,6 +25,9 @@ type Draws = Mapping[str, np.ndarray]
 type PyMCModel = pm.Model
 """For annotations. It is evaluated lazily, so naming it loads no PyMC."""
 
+type Data = Any
+"""`Counts`, or the `Observations` of a PyMC model: whichever the model beside it takes."""
+
 type Moments = tuple[float, float]
 """A mean and a variance."""
 
@@ -39,13 +42,13 @@ class Variable:
 
     dims: tuple[str, ...] = ()
     shape: tuple[int, ...] = ()
-    kind: Literal["real", "probability", "simplex", "count", "label", "binary"] = "real"
+    kind: Literal["real", "probability", "simplex", "count", "integer", "label", "binary"] = "real"
     values: int = 2
 
     @property
     def discrete(self) -> bool:
         """Whether it takes whole numbers only."""
-        return self.kind in ("label", "binary", "count")
+        return self.kind in ("label", "binary", "count", "integer")
 
     def require(self, name: str, state: np.ndarray) -> None:
         """Refuse one state of a discrete variable that has the wrong shape or range."""
@@ -95,7 +98,7 @@ class Case:
 
     name: str
     model: "Model"
-    data: Counts
+    data: Data
     description: str = ""
     edge: bool = False
 
@@ -132,10 +135,10 @@ class Model(Protocol):
     It may name itself with a `title`, and give its generative `story` as a tuple of equations in LaTeX.
     """
 
-    def variables(self, data: Counts) -> Mapping[str, Variable]:
+    def variables(self, data: Data) -> Mapping[str, Variable]:
         """The unknowns, by name."""
 
-    def to_pymc(self, data: Counts) -> PyMCModel:
+    def to_pymc(self, data: Data) -> PyMCModel:
         """The PyMC declaration.
 
         If it observes counts, a `pm.Data` named `log_orderings` says by how much their log likelihood exceeds
@@ -147,7 +150,7 @@ class Model(Protocol):
 class Bayesian(Model, Protocol):
     """A model with a posterior."""
 
-    def quantities(self, data: Counts) -> Sequence[Quantity]:
+    def quantities(self, data: Data) -> Sequence[Quantity]:
         """What to compare: about 50 at most, chosen from the priors and the data alone."""
 
 
@@ -155,7 +158,7 @@ class Bayesian(Model, Protocol):
 class HasFamilies(Protocol):
     """A model that says how to cover its variables. Otherwise each element is compared as it is."""
 
-    def families(self, data: Counts) -> Sequence[Family]:
+    def families(self, data: Data) -> Sequence[Family]:
         """Quantities that, between them, reach every element of every variable."""
 
 
@@ -163,10 +166,10 @@ class HasFamilies(Protocol):
 class Exact(Bayesian, Protocol):
     """Exact answers. Both methods raise `OutOfReach` at once where they would cost too much."""
 
-    def log_evidence(self, data: Counts) -> float:
+    def log_evidence(self, data: Data) -> float:
         """The natural log of the probability of the ordered observations."""
 
-    def exact_draws(self, data: Counts, draws: int, rng: np.random.Generator) -> Draws:
+    def exact_draws(self, data: Data, draws: int, rng: np.random.Generator) -> Draws:
         """Independent draws from the posterior."""
 
 
@@ -186,8 +189,8 @@ class Generative(Model, Protocol):
     """Simulation, which calibration tests need."""
 
     def simulate(
-        self, like: Counts, rng: np.random.Generator, given: Draws | None = None
-    ) -> tuple[Counts, Draws]:
+        self, like: Data, rng: np.random.Generator, given: Draws | None = None
+    ) -> tuple[Data, Draws]:
         """Draw one state and data with the shape and document lengths of `like`.
 
         With `given`, keep what that state says about the top of the model and redraw the rest, in a
@@ -267,11 +270,10 @@ class RealSize(HasConditionals, Protocol):
         """Cases with many topics and words, and with counts that overflow short integers."""
 
 
-def coordinates(variables: Mapping[str, Variable], data: Counts) -> dict[str, Sequence[Any]]:
+def coordinates(variables: Mapping[str, Variable], data: Data) -> dict[str, Sequence[Any]]:
     """Labels for each axis of the variables: the data's own names where it has them, else 0, 1, ..."""
     sizes = {dim: size for v in variables.values() for dim, size in zip(v.dims, v.shape, strict=True)}
-    names = {"word": data.vocabulary, "document": data.documents, "coin": data.documents}
-    return {dim: list(names[dim]) if dim in names else range(size) for dim, size in sizes.items()}
+    return {dim: list(data.axes[dim]) if dim in data.axes else range(size) for dim, size in sizes.items()}
 
 
 def require_posterior(model: Model) -> Bayesian:
@@ -286,6 +288,6 @@ def unknown_priors(model: Model) -> Mapping[str, Gamma]:
     return getattr(model, "unknown_priors", {})
 
 
-def state_size(model: Model, data: Counts) -> int:
+def state_size(model: Model, data: Data) -> int:
     """How many numbers one draw of every variable holds."""
     return sum(math.prod(variable.shape) for variable in model.variables(data).values())

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from bentcoin.models import LDA, PLSA, BetaBernoulli, DirichletMultinomial, FairOrBent, InputError, Mixture
 from bentcoin.models.core.conjugate import PooledCounts
+from bentcoin.models.declared.model import DeclaredModel
 from bentcoin.models.protocol import Bayesian, Model
 from bentcoin.samplers.evidence.protocol import Estimator
 from bentcoin.samplers.functions.peers import PEERS, peer
@@ -70,7 +71,12 @@ def algorithm_for(model: Model, choice: SamplerChoice | None = None) -> Algorith
     known, title = _registered(type(model)), type(model).__name__
     if choice is None or choice == "bentcoin":
         if not known:
-            raise InputError(f"{title} has no sampler. Add one with samplers.register.")
+            declared = isinstance(model, DeclaredModel)
+            raise InputError(
+                "A PyMC model has no sampler of ours. Give yours, as `--sampler file.py:function`."
+                if declared
+                else f"{title} has no sampler. Add one with samplers.register."
+            )
         choice = next(iter(known))
     if not isinstance(choice, str):
         return _as_algorithm(choice)

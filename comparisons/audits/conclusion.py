@@ -10,19 +10,26 @@ from bentcoin.comparisons.advice import NONE_IN_REACH, file_spec, model_spec
 from bentcoin.comparisons.audits.context import AuditContext
 from bentcoin.comparisons.audits.real_size import CONDITIONALS
 from bentcoin.comparisons.audits.schedule import EXTENDED, POSTERIOR, SECOND_LOOK, TESTS
-from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
+from bentcoin.comparisons.identities.plan import unreturned, would_show
 from bentcoin.comparisons.verdicts import Trial, Verdict
 from bentcoin.models import Model
+from bentcoin.models.declared.model import DeclaredModel
 from bentcoin.models.protocol import (
     Collapsible,
-    Exact,
     unknown_priors,
 )
 from bentcoin.samplers import SamplerChoice
 from bentcoin.samplers.functions.users import FunctionSampler
 
+OWN_CASE = "your-data"
+FIXED_MODEL = (
+    "These data were simulated from the model as it was declared, so the sampler must read them from `data`."
+)
 
-def conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict, str, float, Trial | None]:
+
+def conclude(
+    trials: list[Trial], model: Model, functions: FunctionSampler, missing: list[str]
+) -> tuple[Verdict, str, float, Trial | None]:
     """The verdict, its reason, the bound, and the test that stands in the way of a pass."""
     held = [trial for trial in trials if trial.verdict != "skipped"]
     judged = [(trial, trial.judgement) for trial in held if trial.judgement is not None]
@@ -48,18 +55,29 @@ def conclude(trials: list[Trial], functions: FunctionSampler) -> tuple[Verdict, 
         edges = {t.case for t in held if t.test == SECOND_LOOK} - {
             t.case for t in held if t.test == POSTERIOR
         }
-        reason = (
-            f"The sampler passes: none of {len(held)} tests finds a fault. On {cases} its means and SDs are "
-            f"right to within {bound:.2g} posterior SD, and its percentiles to within {50 * bound:.2g} "
-            "points."
-        )
-        reason += (
+        reason = f"The sampler passes: none of {len(held)} tests finds a fault. On {cases} "
+        if any(look.identities for look in looks):
+            reason += f"{would_show(bound)}"
+        else:
+            reason += (
+                f"its means and SDs are right to within {bound:.2g} posterior SD, and its percentiles to "
+                f"within {50 * bound:.2g} points."
+            )
+        shorter = (
             f" {len(edges)} more cases, with extreme priors or sizes, get shorter runs; `--data` tries "
-            "others." * bool(edges)
+            "others."
         )
+        if isinstance(model, DeclaredModel):
+            shorter = f" {len(edges)} simulated data sets get shorter runs."
+        reason += shorter * bool(edges)
         reason += " That leaves out what is listed as unchecked." * any(look.caveats for look in looks)
     elif functions.approximate:
         reason = f"{NONE_IN_REACH}, but `bentcoin check` measures its error on other data."
+    elif missing:
+        reason = (
+            "No fault was found, but a pass needs every free variable. Return "
+            f"{' and '.join(missing)} too, and run `bentcoin audit` again."
+        )
     else:
         reason = (
             f"No fault was found. {NONE_IN_REACH} without a supported case that has exact answers: "
@@ -87,6 +105,8 @@ def next_step(failed: Trial, model: Model, functions: FunctionSampler, own_cases
             "Its `conditional` shows no fault, so look at how `sample` uses it, and at the other "
             f"variables. {alone}"
         ).strip()
+    if isinstance(model, DeclaredModel) and failed.case != OWN_CASE:
+        return f"{FIXED_MODEL} {alone}".strip()
     return alone or "To follow it by hand, give ever less of the data with `--data`."
 
 
@@ -98,7 +118,13 @@ def how_to_repeat(model: Model, sampler: SamplerChoice, more: bool, options: dic
         return shlex.join(["bentcoin", "audit", named, spec, *(part for pair in pairs for part in pair)])
     shown = repr(sampler) if isinstance(sampler, str) else getattr(sampler, "__name__", "sampler")
     keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
-    what = repr(model) if unknown_priors(model) else type(model).__name__
+    what = (
+        repr(model)
+        if unknown_priors(model)
+        else "model"
+        if isinstance(model, DeclaredModel)
+        else type(model).__name__
+    )
     return f"audit({what}, {shown if shown != '<lambda>' else 'sampler'}, {'..., ' * more}{keywords})"
 
 
@@ -107,16 +133,11 @@ def lacking_tests(context: AuditContext | None, skip: Collection[str]) -> list[s
     found = [f"{name}, which was skipped on request." for name in sorted(skip)]
     if context is None:
         return found
-    if not has_exact_judge(context.case.model, context.case.data):
-        found.append(f"{POSTERIOR}, for want of exact answers.")
+    if not context.judge:
+        missing = " and ".join(unreturned(context.case.model, context.case.data, context.returned))
+        found.append(f"{POSTERIOR}, for want of {missing or 'exact answers'}.")
     # A test that the model cannot have is no gap that its user could close.
-    tests = [
-        t
-        for t in TESTS
-        if t.option not in skip
-        and t.cases != "real"
-        and (t.protocol is Exact or isinstance(context.case.model, t.protocol))
-    ]
+    tests = [t for t in TESTS if t.option not in skip and t.cases != "real" and t.suits(context.case.model)]
     return found + [f"{test.title}, for want of {lack}." for test in tests if (lack := test.lack(context))]
 
 

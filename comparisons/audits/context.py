@@ -1,18 +1,21 @@
 """What an audit's test is, and what it is handed. Tests change nothing: they return what they learn."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 import numpy as np
 
 from bentcoin.comparisons.audits.pool import Batch, WatchedPool
+from bentcoin.comparisons.audits.simulation import simulation_obstacle
+from bentcoin.comparisons.identities.plan import has_identities
 from bentcoin.comparisons.judging.measures.expectations import Expected, exact_expectations, has_exact_judge
 from bentcoin.comparisons.judging.measures.panel import Panel
 from bentcoin.comparisons.judging.measures.values import checkable, evaluate
 from bentcoin.comparisons.verdicts import Curve, Trial
-from bentcoin.models import Case, Draws, Quantity
-from bentcoin.models.protocol import Bayesian, Exact, Generative
+from bentcoin.models import Case, Draws, Model, Quantity
+from bentcoin.models.declared.model import DeclaredModel
+from bentcoin.models.protocol import Bayesian, Collapsible, Exact, Generative
 from bentcoin.samplers import FunctionSampler, generator
 from bentcoin.samplers.functions.digits import Digits
 
@@ -33,7 +36,20 @@ class AuditContext:
     digits: Mapping[str, Digits] = field(default_factory=dict)
     call_seconds: float = 0.0
     draw_seconds: float = 0.0
+    judge_seconds: float = 0.0  # what the identities add to that, in a long run
     spacing: float = 1.0  # draws per effective draw
+
+    @property
+    def judge(self) -> Literal["exact", "conditionals", ""]:
+        """What can judge long runs of what the sampler returns."""
+        model, data = self.case.model, self.case.data
+        return (
+            "exact"
+            if has_exact_judge(model, data)
+            else "conditionals"
+            if has_identities(model, data, self.returned)
+            else ""
+        )
 
     def rng(self, purpose: str, index: int = 0) -> np.random.Generator:
         """A stream that depends on the seed, the case and the purpose, and not on what else is run."""
@@ -80,24 +96,25 @@ class AuditTest:
         """What is missing for this test, if anything."""
         if self.function not in context.sampler.functions:
             return f"a `{self.function}` function"
-        if self.protocol is Exact:
-            return "" if has_exact_judge(context.case.model, context.case.data) else "exact answers"
-        return (
-            ""
-            if isinstance(context.case.model, self.protocol)
-            else f"a model that is `{self.protocol.__name__}`"
-        )
+        if self.protocol is Exact and has_exact_judge(context.case.model, context.case.data):
+            return ""
+        if self.protocol in (Exact, Generative):
+            return (
+                f"a model that can be simulated: {obstacle}"
+                if (obstacle := simulation_obstacle(context.case))
+                else ""
+            )
+        return "" if self.suits(context.case.model) else f"a model that is `{self.protocol.__name__}`"
+
+    def suits(self, model: Model) -> bool:
+        """Whether a model of this kind could have the test."""
+        declared = self.protocol is Collapsible and isinstance(model, DeclaredModel)
+        return declared or self.protocol in (Exact, Generative) or isinstance(model, self.protocol)
 
 
 def quantities_of(case: Case) -> Sequence[Quantity]:
     """What is compared on this case."""
     return cast(Bayesian, case.model).quantities(case.data)
-
-
-def simulated(case: Case, rng: np.random.Generator, given: Draws | None = None) -> tuple[Case, Draws]:
-    """The same model on data drawn from it, and the state behind those data."""
-    data, state = cast(Generative, case.model).simulate(case.data, rng, given)
-    return replace(case, data=data), state
 
 
 def features(case: Case, draws: Draws) -> dict[str, np.ndarray]:

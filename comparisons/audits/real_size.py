@@ -6,7 +6,8 @@ from typing import cast
 
 import numpy as np
 
-from bentcoin.comparisons.audits.context import AuditContext, AuditTest, simulated
+from bentcoin.comparisons.audits.context import AuditContext, AuditTest
+from bentcoin.comparisons.audits.simulation import simulated
 from bentcoin.comparisons.conditionals.judge import judge_tracks
 from bentcoin.comparisons.conditionals.tracks import Track, track
 from bentcoin.comparisons.judging.measures.values import each_chain

@@ -13,7 +13,6 @@ from bentcoin.comparisons.advice import MENDS, NONE_IN_REACH, with_options
 from bentcoin.comparisons.audits import calibration, conditional, posterior, real_size, scale, stepping
 from bentcoin.comparisons.audits.context import AuditContext, AuditTest
 from bentcoin.comparisons.judging.examination import Rules
-from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, Cause, Trial
 from bentcoin.models import Case
 from bentcoin.samplers.functions.digits import digits_by_name
@@ -75,18 +74,18 @@ class AuditSchedule:
     def trials(self) -> Iterator[Trial]:
         """Run the tests lazily, cheapest first, so that the caller can stop at a failure."""
         yield from self._introduce()
-        exact = [name for name, c in self.contexts.items() if has_exact_judge(c.case.model, c.case.data)]
-        for name in exact:
+        judged = [name for name, context in self.contexts.items() if context.judge]
+        for name in judged:
             yield from self._early_look(name, FIRST_LOOK, posterior.FIRST_DRAWS)
-        main = [name for name in exact if not self.contexts[name].case.edge] or exact
+        main = [name for name in judged if not self.contexts[name].case.edge] or judged
         hopeless = all(self._causes.get(name) in ("stuck", "twins") for name in main)
-        if (exact and hopeless) or self._latest.sampler.approximate:
+        if (judged and hopeless) or self._latest.sampler.approximate:
             return
         for name, context in self.contexts.items():  # so short a run cannot measure a spacing past 1,000
-            context = context if name in exact else posterior.pilot(context)
+            context = context if name in judged else posterior.pilot(context)
             self.contexts[name] = replace(context, spacing=min(context.spacing, 1_000))
 
-        queue = sorted(self._between_looks(exact), key=lambda entry: entry[0])
+        queue = sorted(self._between_looks(judged), key=lambda entry: entry[0])
         self._foretell(main, [(seconds, option) for seconds, option, _ in queue])
         for *_, run in queue:
             yield from run()
@@ -186,7 +185,10 @@ class AuditSchedule:
     def _separate_calls(self, name: str) -> Iterator[Trial]:
         context = self.contexts[name]
         # A sampler that is slow at an edge may fairly need more warm-up there than it takes.
-        if name not in self._called and not (context.case.edge and context.spacing > QUICK):
+        excused = context.case.edge and context.spacing > QUICK
+        if context.judge != "exact":  # nor do the identities tell a slow start from a wrong one
+            excused = context.case.edge or self._causes[name] != "stuck"
+        if name not in self._called and not excused:
             self._called.add(name)
             yield _attempt(posterior.CALLS, context, partial(posterior.separate_calls, context, self._share))
 
@@ -207,9 +209,9 @@ class AuditSchedule:
             )
         return with_options({"tolerance": f"{tolerance:g}"})
 
-    def _between_looks(self, exact: list[str]) -> Iterator[tuple[float, str, Callable[[], Iterator[Trial]]]]:
+    def _between_looks(self, judged: list[str]) -> Iterator[tuple[float, str, Callable[[], Iterator[Trial]]]]:
         """The tests between the first look and the last: the processor time of each, and how to skip it."""
-        for name in exact:
+        for name in judged:
             tolerance = max(SECOND_TOLERANCE, 3 * self.tolerance)
             draws = min(posterior.draws_for(self.contexts[name], tolerance), 400_000)
             seconds = posterior.seconds_for(self.contexts[name], draws)
@@ -229,11 +231,11 @@ class AuditSchedule:
                         seconds = test.seconds(context)
                     yield seconds, test.option, partial(self._test, test, context, level, seconds)
 
-    def _foretell(self, exact: list[str], queue: list[tuple[float, str]]) -> None:
+    def _foretell(self, judged: list[str], queue: list[tuple[float, str]]) -> None:
         """Tell the owner of a slow sampler how long the rest will take, and what would shorten it."""
 
         def minutes(tolerance: float, without: str | None = None) -> float:
-            contexts = [self.contexts[name] for name in exact]
+            contexts = [self.contexts[name] for name in judged]
             last = sum(posterior.seconds_for(c, posterior.draws_in_reach(c, tolerance)) for c in contexts)
             others = sum(seconds for seconds, option in queue if option != without)
             return (last + others) / self._latest.pool.jobs / 60

@@ -11,10 +11,11 @@ from bentcoin.comparisons.audits.context import (
     AuditContext,
     AuditTest,
     features,
-    simulated,
 )
+from bentcoin.comparisons.audits.simulation import simulated
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.judge import judge
+from bentcoin.comparisons.judging.measures.discrepancy import tail_probability
 from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
 from bentcoin.comparisons.judging.measures.values import common
 from bentcoin.comparisons.judging.reference import tally_chains
@@ -57,6 +58,8 @@ def _sweep_seconds(context: AuditContext) -> float:
 
 def invariance(context: AuditContext, level: float, expected: float) -> Trial:
     """Exact draws must still be exact draws after a few sweeps."""
+    if not has_exact_judge(context.case.model, context.case.data):
+        return _from_simulated(context, level, expected)
     case, chains = context.case, context.run(INVARIANCE, _stepped, STARTS, SWEEPS, expected=expected).results
     moved = [name for name in chains[0] if all(name in chain for chain in chains)]
     try:
@@ -74,6 +77,53 @@ def invariance(context: AuditContext, level: float, expected: float) -> Trial:
     found = judgement.reason if verdict == judgement.verdict or verdict == "fail" else "They show no fault."
     detail = f"{TASKS * STARTS:,} exact draws were each swept {SWEEPS} times. {found}"
     return Trial(INVARIANCE, case.name, verdict, detail, judgement=replace(judgement, verdict=verdict))
+
+
+def _moving(context: AuditContext, expected: float) -> list[str]:
+    return list(context.run("first sweeps", _stepped, 100, 1, tasks=1, expected=expected).results[0])
+
+
+def _before_and_after(
+    sampler: FunctionSampler, case: Case, rng: np.random.Generator, moving: list[str]
+) -> list[dict[str, np.ndarray]]:
+    pairs = []
+    for _ in range(STARTS):
+        fresh, start = simulated(case, rng)
+        end = start
+        for _ in range(SWEEPS):
+            end = {**end, **sampler.step(fresh, end, rng)}
+        pairs.append(features(fresh, {name: np.array([start[name], end[name]]) for name in moving}))
+    return pairs
+
+
+def _from_simulated(context: AuditContext, level: float, expected: float) -> Trial:
+    """The state behind simulated data is an exact draw, so on average sweeps leave any feature as it is.
+
+    Each feature is taken as its rank among all the starts and ends, which bounds its changes.
+    """
+    moving = _moving(context, expected)
+    runs = context.run(INVARIANCE, _before_and_after, moving, expected=expected).results if moving else []
+    changes = {}
+    for name, pairs in common([pair for run in runs for pair in run] or [{}]).items():
+        ordered = np.sort(pairs, axis=None)
+        ranks = (ordered.searchsorted(pairs) + ordered.searchsorted(pairs, "right")) / (2 * ordered.size)
+        changes[f"“{name}”"] = np.diff(ranks)[:, 0]
+        changes[f"the spread of “{name}”"] = np.diff(np.square(2 * ranks - 1))[:, 0]
+    if not (changes := {name: values for name, values in changes.items() if values.any()}):
+        return Trial(
+            INVARIANCE, context.case.name, "inconclusive", "`step` changes nothing that can be judged."
+        )
+    chances = {
+        name: float(tail_probability(v.mean(), np.mean(v**2), np.abs(v).max(), v.size))
+        for name, v in changes.items()
+    }
+    name = min(chances, key=chances.__getitem__)
+    done = f"The states behind {TASKS * STARTS:,} simulated data sets were each swept {SWEEPS} times."
+    score = changes[name].sum() / np.linalg.norm(changes[name])
+    fault = f"{done} That {'raises' if score > 0 else 'lowers'} {name} by {abs(score):.1f} standard errors."
+    return context.trial(
+        INVARIANCE, fault * (chances[name] * len(chances) < level), f"{done} They show no fault."
+    )
 
 
 def _joint_differences(
@@ -100,7 +150,7 @@ def geweke(context: AuditContext, level: float, expected: float) -> Trial:
 
     Each difference is symmetric about zero if so, and then P(|Σd| > t √Σd²) ≤ 2 exp(−t² / 2).
     """
-    moving = list(context.run("first sweeps", _stepped, 100, 1, tasks=1, expected=expected).results[0])
+    moving = _moving(context, expected)
     runs = context.run(GEWEKE, _joint_differences, moving, expected=expected).results
     columns = common([replicate for run in runs for replicate in run])
     differences = {name: np.round(np.nan_to_num(v, posinf=0, neginf=0), 5) for name, v in columns.items()}

@@ -6,8 +6,8 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
-from bentcoin.models import Counts, Draws, Model
-from bentcoin.models.protocol import Topics, state_size, unknown_priors
+from bentcoin.models import Draws, Model
+from bentcoin.models.protocol import Data, Topics, state_size, unknown_priors
 from bentcoin.samplers import Chains, FunctionSampler, Progress, Sampler
 from bentcoin.samplers.running.lengths import USUAL_WARMUP, Lengths
 
@@ -51,7 +51,7 @@ class Ours(SamplingMethod):
         self,
         sampler: Sampler[Any] | FunctionSampler,
         model: Model,
-        data: Counts,
+        data: Data,
         executor: Executor,
         progress: Progress,
     ) -> None:

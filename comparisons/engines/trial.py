@@ -10,6 +10,7 @@ from bentcoin.comparisons.conditionals.judge import judge_tracks
 from bentcoin.comparisons.conditionals.tracks import track
 from bentcoin.comparisons.engines.pymc.setup import PyMCError
 from bentcoin.comparisons.engines.runs import Engine
+from bentcoin.comparisons.identities.plan import has_identities
 from bentcoin.comparisons.judging.measures.values import each_chain, length_of
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.comparisons.verdicts import Judgement
@@ -102,9 +103,18 @@ class EngineTrial:
 
     def _by_conditionals(self, name: str) -> Judgement | None:
         model, data, draws = self.reference.model, self.reference.data, self.engines[name].last.draws
+        chains, digits = each_chain(draws), self.reference.digits(draws)
+        if has_identities(model, data, draws):
+            from bentcoin.comparisons.identities.judge import judge_draws  # which loads numba
+
+            rules, seed, divergences = (
+                self.reference.rules,
+                self.reference.seed,
+                self.engines[name].last.divergences,
+            )
+            return judge_draws(model, data, draws, digits, rules, seed, divergences)
         if not isinstance(model, HasConditionals) or model.assignments not in draws:
             return None
-        chains, digits = each_chain(draws), self.reference.digits(draws)
         length = length_of(chains[0])
         kept = range(0, length, -(-len(chains) * length // MEASURED_STATES))
         states = [[{n: values[draw] for n, values in chain.items()} for draw in kept] for chain in chains]

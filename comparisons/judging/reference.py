@@ -1,5 +1,6 @@
 """Where draws held in memory are judged: against the exact answer, or against other draws."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -16,8 +17,8 @@ from bentcoin.comparisons.judging.measures.panel import Panel
 from bentcoin.comparisons.judging.measures.tally import Strides, Tally, tally
 from bentcoin.comparisons.judging.measures.values import each_chain, length_of
 from bentcoin.comparisons.verdicts import Judgement
-from bentcoin.models import Counts, Draws, InputError, Model
-from bentcoin.models.protocol import Topics, require_posterior, state_size
+from bentcoin.models import Draws, InputError, Model
+from bentcoin.models.protocol import Data, Topics, require_posterior, state_size
 from bentcoin.samplers import Stream, generator
 from bentcoin.samplers.functions.digits import Digits, digits_by_name
 
@@ -25,17 +26,17 @@ MOST_UNKNOWNS = 15_000
 MOST_CELLS = 100_000
 
 
-def _excess(model: Model, data: Counts) -> str:
-    size, cells = state_size(model, data), data.shape[0] * data.shape[1] * isinstance(model, Topics)
+def _excess(model: Model, data: Data) -> str:
+    size, cells = state_size(model, data), math.prod(data.shape) if isinstance(model, Topics) else 0
     return f"{size:,} unknowns" if size > MOST_UNKNOWNS else f"{cells:,} cells" if cells > MOST_CELLS else ""
 
 
-def is_small(model: Model, data: Counts) -> bool:
+def is_small(model: Model, data: Data) -> bool:
     """Whether whole posteriors can be compared."""
     return not _excess(model, data)
 
 
-def require_small(model: Model, data: Counts) -> None:
+def require_small(model: Model, data: Data) -> None:
     """Refuse data on which a comparison would take hours."""
     if found := _excess(model, data):
         raise InputError(
@@ -54,7 +55,7 @@ def tally_chains(expected: Expected, draws: Draws, independent: bool = False) ->
 class Reference:
     """One model and its data. `saved` is the draws as they came, where they were then normalised."""
 
-    def __init__(self, model: Model, data: Counts, rules: Rules, seed: int) -> None:
+    def __init__(self, model: Model, data: Data, rules: Rules, seed: int) -> None:
         self.model, self.data, self.rules, self.seed = require_posterior(model), data, rules, seed
         require_small(model, data)
         self.exact = has_exact_judge(model, data)

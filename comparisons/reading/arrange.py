@@ -6,11 +6,12 @@ import numpy as np
 
 from bentcoin.formats import StoredDraws
 from bentcoin.models import Counts, InputError, Variable
+from bentcoin.models.protocol import Data
 from bentcoin.samplers.functions.conform import is_simplex
 
 
 def arrange(
-    stored: StoredDraws, variables: Mapping[str, Variable], data: Counts, rename: Mapping[str, str]
+    stored: StoredDraws, variables: Mapping[str, Variable], data: Data, rename: Mapping[str, str]
 ) -> tuple[dict[str, np.ndarray], list[str], list[str]]:
     """The model's variables as chains × draws × their own axes, what was assumed, and what was left over."""
     sources = _sources(stored, variables, rename)
@@ -21,7 +22,7 @@ def arrange(
         if len(variable.shape) == 2 and _is_transposed(source, values, variable, stored.dims.get(source, ())):
             values, labels = values.swapaxes(2, 3), labels[::-1]
             assumptions.append(f"Read {source} as {' × '.join(variable.dims[::-1])}.")
-        if variable.dims == ("token",):
+        if variable.dims == ("token",) and isinstance(data, Counts):
             values = _in_token_order(source, values, data, assumptions)
         elif values.shape[2:] == variable.shape:
             for axis, (dim, given) in enumerate(zip(variable.dims, labels, strict=False)):
@@ -73,16 +74,16 @@ def _is_transposed(source: str, values: np.ndarray, variable: Variable, dims: tu
 
 
 def _in_data_order(
-    source: str, values: np.ndarray, axis: int, dim: str, given: list[str] | None, data: Counts
+    source: str, values: np.ndarray, axis: int, dim: str, given: list[str] | None, data: Data
 ) -> np.ndarray:
     """Where an axis carries the data's own names in another order, follow the names."""
-    names = {"word": data.vocabulary, "document": data.documents, "coin": data.documents}.get(dim)
-    if names is None or given is None or tuple(given) == names:
+    if given is None or dim not in data.axes or tuple(given) == (names := tuple(map(str, data.axes[dim]))):
         return values
     if sorted(given) == sorted(set(names)):
         return values.take([given.index(name) for name in names], axis)
     if (
-        dim == "word"
+        isinstance(data, Counts)
+        and dim == "word"
         and data.has_vocabulary
         and set(given) & set(names)
         and not all(map(str.isdecimal, given))

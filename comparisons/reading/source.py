@@ -12,9 +12,10 @@ from bentcoin.formats import StoredDraws
 from bentcoin.formats.draws.pieces import as_stored, in_pieces, peek
 from bentcoin.formats.draws.states import TopicState
 from bentcoin.formats.draws.stored import check_lengths
-from bentcoin.models import Counts, Draws, InputError, Model, as_counts
+from bentcoin.models import Draws, InputError, Model
 from bentcoin.models.core.naming import build_model
-from bentcoin.models.protocol import HasConditionals, unknown_priors
+from bentcoin.models.declared.model import DeclaredModel, as_problem
+from bentcoin.models.protocol import Data, HasConditionals, unknown_priors
 from bentcoin.samplers.functions.conform import conform
 
 
@@ -25,8 +26,9 @@ class DrawSource:
         self, model: Model | type, data: Any, draws: Any, rename: Mapping[str, str], labels_from: int | None
     ) -> None:
         self._draws, self._rename = draws, rename
+        if data is not None or isinstance(model, DeclaredModel):
+            model, data = as_problem(model, data)
         known = not isinstance(model, type) and data is not None
-        data = None if data is None else as_counts(data)
         self._stored = as_stored(draws) if known and _in_exact_reach(cast(Model, model), data) else None
         first, self.pieces = peek([(0, self._stored)] if self._stored else in_pieces(draws), 2)
         if isinstance(state := first[0][1], TopicState):
@@ -36,7 +38,8 @@ class DrawSource:
             raise InputError(
                 "Only the states of MALLET and tomotopy bring their own data and priors. Give both."
             )
-        self.model, self.data = cast(Model, model), cast(Counts, data)
+        self.model: Model = cast(Model, model)
+        self.data: Data = data
         self.reader = StateReader(self.model, self.data, first, rename, labels_from)
         self.exact = not self.reader.own_priors and _in_exact_reach(self.model, self.data)
 
@@ -65,5 +68,5 @@ class DrawSource:
         return conform(saved, self.model, self.data, leading, self.reader.first_label), saved, stored
 
 
-def _in_exact_reach(model: Model, data: Counts) -> bool:
+def _in_exact_reach(model: Model, data: Data) -> bool:
     return is_small(model, data) and has_exact_judge(model, data)

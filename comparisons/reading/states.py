@@ -11,8 +11,8 @@ from bentcoin.comparisons.reading.arrange import arrange
 from bentcoin.formats import StoredDraws
 from bentcoin.formats.draws.pieces import Piece
 from bentcoin.formats.draws.states import TopicState
-from bentcoin.models import LDA, Counts, Draws, InputError, Model
-from bentcoin.models.protocol import unknown_priors
+from bentcoin.models import LDA, Draws, InputError, Model
+from bentcoin.models.protocol import Data, unknown_priors
 from bentcoin.samplers.functions.conform import conform, first_label
 from bentcoin.samplers.functions.digits import Digits, digits_by_name
 
@@ -33,7 +33,7 @@ class StateReader:
     def __init__(
         self,
         model: Model,
-        data: Counts,
+        data: Data,
         first: list[Piece],
         rename: Mapping[str, str],
         labels_from: int | None,

@@ -6,13 +6,12 @@ from itertools import product
 import numpy as np
 
 from bentcoin.models.checks.watched_indices import covering_pairs
-from bentcoin.models.core.counts import Counts
-from bentcoin.models.protocol import Draws, Family, Variable, coordinates
+from bentcoin.models.protocol import Data, Draws, Family, Variable, coordinates
 
 FEW = 96  # members judged singly, where they repeat what other families see or are as many as the tokens
 
 
-def element_names(variable: Variable, data: Counts) -> list[str]:
+def element_names(variable: Variable, data: Data) -> list[str]:
     """Each element's index, by the data's own names. Topics and tokens are numbered from 1."""
     named = coordinates({"": variable}, data)
     axes = [
@@ -22,13 +21,13 @@ def element_names(variable: Variable, data: Counts) -> list[str]:
     return [", ".join(map(str, index)) for index in product(*axes)]
 
 
-def elements(name: str, variable: Variable, data: Counts) -> Family:
+def elements(name: str, variable: Variable, data: Data) -> Family:
     """Every element of one variable."""
     title = f"{name}[{{}}]" if variable.shape else f"{name}{{}}"
     return Family(title, element_names(variable, data), (name,), lambda d: d[name].reshape(len(d[name]), -1))
 
 
-def differences(name: str, variable: Variable, data: Counts) -> Family:
+def differences(name: str, variable: Variable, data: Data) -> Family:
     """Differences between elements, whose spreads show how the elements depend on each other."""
     names = element_names(variable, data)
     first, second = covering_pairs(len(names)).T
@@ -41,7 +40,7 @@ def differences(name: str, variable: Variable, data: Counts) -> Family:
     return Family("{}", members, (name,), evaluate, most=FEW)
 
 
-def plain_families(variables: Mapping[str, Variable], data: Counts) -> list[Family]:
+def plain_families(variables: Mapping[str, Variable], data: Data) -> list[Family]:
     """Both kinds for each variable. There are none where labels might switch, and mislead."""
     if any(v.kind == "label" or "topic" in v.dims for v in variables.values()):
         return []

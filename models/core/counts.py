@@ -121,6 +121,11 @@ class Counts:
         """Each row's name."""
         return self._documents or tuple(map(str, range(1, self.shape[0] + 1)))
 
+    @property
+    def axes(self) -> dict[str, tuple[str, ...]]:
+        """The names along each axis of a variable that the data can name."""
+        return {"word": self.vocabulary, "document": self.documents, "coin": self.documents}
+
     @cached_property
     def lengths(self) -> np.ndarray:
         """Tokens per document."""

@@ -69,7 +69,10 @@ def describe_model(model: Model) -> ModelRecord:
     """What a result says of its model."""
     kind, priors = type(model), {name: getattr(model, name) for name in prior_names(type(model))}
     return ModelRecord(
-        next((name for name, known in MODELS.items() if known is kind), kind.__name__),
+        next(
+            (name for name, known in MODELS.items() if known is kind),
+            getattr(model, "spec", "") or kind.__name__,
+        ),
         getattr(model, "title", kind.__name__),
         {name: str(v) if isinstance(v, Beta | Gamma) else v for name, v in priors.items()},
         tuple(getattr(model, "story", ())),

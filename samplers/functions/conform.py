@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bentcoin.models import Counts, Draws, InputError, Model, Variable
-from bentcoin.models.protocol import Derives
+from bentcoin.models import Draws, InputError, Model, Variable
+from bentcoin.models.protocol import Data, Derives
 from bentcoin.samplers.functions.digits import digits_of
 
 SUM_SLACK = 2e-3  # beyond rounding: a smaller excess is left for the verdict, and a larger one is refused
@@ -40,7 +40,7 @@ def first_label(draws: Mapping[str, Any], variables: Mapping[str, Variable]) -> 
 
 
 def conform(
-    draws: Mapping[str, Any], model: Model, data: Counts, leading: tuple[int, ...], first: int | None
+    draws: Mapping[str, Any], model: Model, data: Data, leading: tuple[int, ...], first: int | None
 ) -> Draws:
     """The model's variables among `draws`, checked, with labels from 0, and those that follow from them."""
     variables = model.variables(data)
@@ -65,15 +65,16 @@ def _conform(
     if values.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {values.dtype} values, not numbers.")
     if variable.discrete:
-        low = first if variable.kind == "label" else 0
-        high = 2**53 if variable.kind == "count" else low + variable.values - 1
+        origin, unbounded = first * (variable.kind == "label"), variable.kind in ("count", "integer")
+        low = -(2**53) if variable.kind == "integer" else origin
+        high = 2**53 if unbounded else low + variable.values - 1
         fractional = values.dtype.kind == "f" and (values != np.floor(values)).any()
         if values.size and (fractional or values.min() < low or values.max() > high):
             raise InputError(
                 f"{name} must hold whole numbers from {low} to {high}, but runs from {values.min():g} to "
                 f"{values.max():g}."
             )
-        return values.astype(np.int64 if variable.kind == "count" else np.int16) - low
+        return values.astype(np.int64 if unbounded else np.int16) - origin
     values = values.astype(np.float64, copy=False)
     if variable.kind != "real" and ((values < 0) | (values > 1 + SUM_SLACK)).any():
         raise InputError(

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from bentcoin.models import Case, Draws, InputError, Variable
+from bentcoin.models.declared.model import DeclaredModel
 from bentcoin.samplers.functions.conform import conform, first_label
 from bentcoin.samplers.functions.loading import load_module, load_object, own_traceback
 
@@ -69,9 +70,13 @@ class FunctionSampler:
 
     def _call(self, role: str, case: Case, *arguments: Any, **keywords: Any) -> Any:
         # The sampler gets its own copy, so that nothing it does to the data can reach the judge.
-        data = case.data.with_table(case.data.counts) if role == "sample" else case.data
+        model, data = case.model, case.data
+        if isinstance(model, DeclaredModel):
+            model, data = model.to_pymc(data), {name: values.copy() for name, values in data.arrays.items()}
+        elif role == "sample":
+            data = data.with_table(data.counts)
         try:
-            return self.functions[role](case.model, data, *arguments, **keywords)
+            return self.functions[role](model, data, *arguments, **keywords)
         except NotImplementedError as reason:
             raise Unsupported(f"Not supported: {reason or 'NotImplementedError'}") from None
         except (Exception, SystemExit) as error:
@@ -130,6 +135,12 @@ class FunctionSampler:
             )
         return weights.astype(np.float64)
 
+    def conditional_of(self, case: Case, state: Draws, name: str, index: tuple[int, ...]) -> Any:
+        """For a PyMC model: the weights or the distribution of one element, or None."""
+        return self._call(
+            "conditional", case, {n: np.array(values) for n, values in state.items()}, name, index
+        )
+
 
 def _require_room(returned: Mapping[str, Any], variables: Mapping[str, Variable]) -> None:
     """A sampler whose labels are short integers does not claim to support more topics than those hold."""
@@ -142,7 +153,11 @@ def _require_room(returned: Mapping[str, Any], variables: Mapping[str, Variable]
 def _companions(module: Any) -> dict[str, Function]:
     """The module's `step` and `conditional`, unless they are helpers that merely share those names."""
     found = {}
-    for role, arguments, keywords in (("step", 3, {"rng": None}), ("conditional", 4, {})):
+    for role, arguments, keywords in (
+        ("step", 3, {"rng": None}),
+        ("conditional", 4, {}),
+        ("conditional", 5, {}),
+    ):
         try:
             signature = inspect.signature(function := getattr(module, role))
             signature.bind(*[None] * arguments, **keywords)

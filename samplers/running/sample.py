@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bentcoin.models import Counts, Draws, Model, Variable, as_counts, refuse_unused
-from bentcoin.models.protocol import coordinates
+from bentcoin.models import Draws, Model, Variable, as_counts, refuse_unused
+from bentcoin.models.protocol import Data, coordinates
 from bentcoin.samplers.functions.users import SELF_WARMING, FunctionSampler
 from bentcoin.samplers.protocol import Progress, silent
 from bentcoin.samplers.registry import SamplerChoice, sampler_for
@@ -61,7 +61,7 @@ def sample(
     return to_datatree(kept, model.variables(data), data)
 
 
-def to_datatree(draws: Draws, variables: Mapping[str, Variable], data: Counts) -> "xr.DataTree":
+def to_datatree(draws: Draws, variables: Mapping[str, Variable], data: Data) -> "xr.DataTree":
     """Label arrays of chains × draws × ... as an ArviZ `posterior` group."""
     import xarray as xr
 

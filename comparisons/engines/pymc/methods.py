@@ -5,8 +5,8 @@ from bentcoin.comparisons.engines.pymc.metropolis import CollapsedMetropolis
 from bentcoin.comparisons.engines.pymc.nuts import CompoundSteps, Nuts
 from bentcoin.comparisons.engines.pymc.setup import ensure_compile_folder
 from bentcoin.comparisons.engines.runs import SECONDS
-from bentcoin.models import Counts, Model
-from bentcoin.models.protocol import Collapsed, DeclaresCollapsed
+from bentcoin.models import Model
+from bentcoin.models.protocol import Collapsed, Data, DeclaresCollapsed
 from bentcoin.samplers import Progress
 
 FEWEST_SWEEPS = 30_000  # that Metropolis needs for a verdict
@@ -15,7 +15,7 @@ MILD = 0.5  # and from this one it is quick
 
 
 def pymc_methods(
-    model: Model, data: Counts, budget: float, nuts: bool, jobs: int | None, progress: Progress
+    model: Model, data: Data, budget: float, nuts: bool, jobs: int | None, progress: Progress
 ) -> list[SamplingMethod]:
     """The likeliest to be quick comes first. With `nuts`, the collapsed declaration is left out."""
     ensure_compile_folder()
@@ -33,7 +33,7 @@ def pymc_methods(
     return [direct, metropolis] if collapsed.concentration >= MILD else [metropolis, direct]
 
 
-def _collapsed(model: Model, data: Counts) -> Collapsed | None:
+def _collapsed(model: Model, data: Data) -> Collapsed | None:
     """A subclass that declares itself anew must be judged on that, and not on its parent's collapsed form."""
     own = next(vars(kind) for kind in type(model).__mro__ if "to_pymc" in vars(kind))
     if not isinstance(model, DeclaresCollapsed) or "to_collapsed_pymc" not in own:

@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numba
 import numpy as np
 
 from bentcoin.comparisons.engines.method import Sampled, SamplingMethod
 from bentcoin.comparisons.engines.pymc.setup import quietly
 from bentcoin.models import Counts, Draws
-from bentcoin.models.jit import Array, kernel
+from bentcoin.models.jit import Array, by_address, kernel
 from bentcoin.models.protocol import Collapsed, state_size
 from bentcoin.samplers import Chains, Progress, Stream, generator, workers
 from bentcoin.samplers.kernels.random import new_generator, uniform
@@ -157,11 +156,7 @@ class CollapsedMetropolis(SamplingMethod):
                 [declared.rvs_to_values[declared[name]]], declared.potentiallogp, mode="NUMBA"
             )
         constants = tuple(np.array(held.storage[0], order="C") for held in function.input_storage[1:])
-        # Handed over by its address, it leaves our own kernel the same for every table, and so cached.
-        signature = (numba.typeof((np.zeros(1, int), *constants)),)
-        function.vm.jit_fn.compile(signature)
-        compiled = function.vm.jit_fn.overloads[signature]
-        return _Labels(name, numba.types.CompileResultWAP(compiled), constants, self._blocks)
+        return _Labels(name, by_address(function, (np.zeros(1, int), *constants)), constants, self._blocks)
 
     def sample(self, chains: int, seed: int, stages: Sequence[Lengths]) -> Iterator[Sampled]:
         """The draws of each stage in turn."""

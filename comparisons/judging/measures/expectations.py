@@ -10,8 +10,8 @@ from bentcoin.comparisons.judging.measures.diagnostics import effective_sizes
 from bentcoin.comparisons.judging.measures.panel import Panel
 from bentcoin.comparisons.judging.measures.tally import Ruler, Strides, Tally, tally
 from bentcoin.comparisons.judging.measures.values import each_chain, in_parts, length_of, pooled
-from bentcoin.models import Counts, Draws, Exact, Model, OutOfReach, TopicModel
-from bentcoin.models.protocol import state_size
+from bentcoin.models import Draws, Exact, Model, OutOfReach, TopicModel
+from bentcoin.models.protocol import Data, state_size
 from bentcoin.samplers.functions.conform import conform
 from bentcoin.samplers.functions.digits import Digits
 
@@ -94,7 +94,7 @@ class Expected:
         return replace(self, rounding=rounding, digits=digits)
 
 
-def require_exact_draws(model: Model, data: Counts) -> Exact:
+def require_exact_draws(model: Model, data: Data) -> Exact:
     """The model, if exact draws are in reach. Otherwise `OutOfReach` says what is."""
     if not isinstance(model, Exact):
         raise OutOfReach(
@@ -104,7 +104,7 @@ def require_exact_draws(model: Model, data: Counts) -> Exact:
     return model
 
 
-def has_exact_judge(model: Model, data: Counts) -> bool:
+def has_exact_judge(model: Model, data: Data) -> bool:
     """Whether exact draws are in reach."""
     try:
         require_exact_draws(model, data)
@@ -113,7 +113,7 @@ def has_exact_judge(model: Model, data: Counts) -> bool:
     return True
 
 
-def exact_runs(model: Exact, data: Counts, draws: int, rng: np.random.Generator) -> Iterator[Draws]:
+def exact_runs(model: Exact, data: Data, draws: int, rng: np.random.Generator) -> Iterator[Draws]:
     """So many exact draws, a memory's fill at a time."""
     batch = max(1, min(NUMBERS_PER_CALL // max(1, state_size(model, data)), MOST_PER_CALL))
     for start in range(0, draws, batch):

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from bentcoin.comparisons.judging.measures.values import checkable, evaluate
-from bentcoin.models import Bayesian, Counts, Draws, Family, InputError, Quantity
+from bentcoin.models import Bayesian, Draws, Family, InputError, Quantity
 from bentcoin.models.checks.elements import plain_families
-from bentcoin.models.protocol import HasFamilies, Moments
+from bentcoin.models.protocol import Data, HasFamilies, Moments
 
 FEWEST_COMBINED = 16  # a family this large is also judged as a whole, for an error that its members share
 COMBINATIONS = {
@@ -67,7 +67,7 @@ class Panel:
     def __init__(
         self,
         model: Bayesian,
-        data: Counts,
+        data: Data,
         returned: Collection[str],
         labels: bool = True,
         scales: Scales | None = None,
