@@ -1,6 +1,5 @@
 """A case for other programs: its data, the exact values, and exact draws."""
 
-import dataclasses
 import math
 import re
 from collections.abc import Callable
@@ -8,20 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-
 from bentcoin.comparisons.judging.measures.expectations import (
     FEWEST_DRAWS,
     exact_expectations,
     require_exact_draws,
 )
 from bentcoin.comparisons.judging.measures.panel import Panel
+from bentcoin.comparisons.programs import program_inputs
 from bentcoin.comparisons.result import Result, provenance
-from bentcoin.formats import posteriordb_files, program_data, write_draws, write_jags_data, write_stan_json
+from bentcoin.formats import posteriordb_files, write_draws, write_jags_data, write_stan_json
 from bentcoin.formats.storage.results import UNLISTED
-from bentcoin.models import Counts, Model, OutOfReach, as_counts, whole, within_limit
+from bentcoin.models import Model, OutOfReach, as_counts, whole, within_limit
 from bentcoin.models.core.naming import describe_model
-from bentcoin.models.protocol import Topics, require_posterior, state_size
+from bentcoin.models.protocol import require_posterior, state_size
 from bentcoin.samplers import Stream, generator
 from bentcoin.samplers.running.sample import to_datatree
 
@@ -56,20 +54,6 @@ class Export(Result):
         return self.writers
 
 
-def _priors(model: Model, data: Counts) -> dict[str, Any]:
-    """The priors as a Stan or JAGS program declares them: `K`, and a vector for each Dirichlet."""
-    sizes = {"alpha": model.topics, "beta": data.shape[1]} if isinstance(model, Topics) else {}
-    if any(v.kind == "simplex" for v in model.variables(data).values()) and not sizes:
-        sizes = {"alpha": data.shape[1]}
-    found: dict[str, Any] = {}
-    for name, value in vars(model).items():
-        if dataclasses.is_dataclass(value):
-            found |= {f"{name}_{part}": number for part, number in vars(value).items()}
-        else:
-            found["K" if name == "topics" else name] = np.full(sizes[name], value) if name in sizes else value
-    return found
-
-
 def export(
     model: Model, data: Any, *, name: str = "data", chains: int = 10, draws: int = 1000, seed: int = 0
 ) -> Export:
@@ -77,7 +61,7 @@ def export(
     data = as_counts(data)
     model = require_posterior(model)
     variables, total = model.variables(data), whole(chains, "chains", 1) * whole(draws, "draws", 1)
-    inputs = program_data(data) | _priors(model, data)
+    inputs = program_inputs(model, data)
     writers = {
         "data.json": lambda path: write_stan_json(path, inputs),
         "data.R": lambda path: write_jags_data(path, inputs),

@@ -50,24 +50,34 @@ def write_stan_json(path: PathLike, variables: Mapping[str, Any]) -> None:
     write_text(path, stan_json(variables))
 
 
-def write_jags_data(path: PathLike, variables: Mapping[str, Any]) -> None:
-    """Write numbers and arrays as an R dump for JAGS, without empty arrays, which it cannot read."""
+def r_dump(variables: Mapping[str, Any], empty: bool = False) -> str:
+    """Numbers and arrays as an R dump. Empty arrays, which JAGS cannot read, need `empty`."""
     lines = [f"# format_version {FORMAT_VERSION}\n"]  # as a variable, it would make JAGS warn
     for name, array in _arrays(variables).items():
         text = ", ".join(map(repr, array.ravel(order="F").tolist()))
         text = text.replace("nan", "NA").replace("inf", "Inf")
         if array.ndim > 0:
-            text = f"c({text})"
+            text = f"c({text})" if array.size else "numeric(0)"
         if array.ndim > 1:
             text = f"structure({text}, .Dim = c({', '.join(map(str, array.shape))}))"
-        if array.size:
+        if array.size or empty:
             lines.append(f'"{name}" <- {text}\n')
-    write_text(path, "".join(lines))
+    return "".join(lines)
+
+
+def write_jags_data(path: PathLike, variables: Mapping[str, Any]) -> None:
+    """Write numbers and arrays as an R dump for JAGS, atomically."""
+    write_text(path, r_dump(variables))
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether a data file can hold a variable of this name."""
+    return bool(re.fullmatch(r"[A-Za-z][\w.]*", name, re.ASCII))
 
 
 def _arrays(variables: Mapping[str, Any]) -> dict[str, np.ndarray]:
     arrays = {name: np.asarray(value) for name, value in variables.items()}
     for name, array in arrays.items():
-        if not re.fullmatch(r"[A-Za-z][\w.]*", name, re.ASCII) or array.dtype.kind not in "biuf":
+        if not is_plain_name(name) or array.dtype.kind not in "biuf":
             raise InputError(f"Stan and JAGS take numbers under plain names, which {name!r} is not.")
     return {name: array.astype(int) if array.dtype == bool else array for name, array in arrays.items()}

@@ -1,0 +1,136 @@
+"""A program as a `sample` function."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from bentcoin.comparisons.programs.commands import command_runner
+from bentcoin.comparisons.programs.inputs import priors_of, program_inputs
+from bentcoin.comparisons.programs.jags import jags_runner
+from bentcoin.comparisons.programs.job import ProgramJob, Runner
+from bentcoin.comparisons.programs.r import r_runner
+from bentcoin.comparisons.programs.stan import stan_runner
+from bentcoin.comparisons.programs.workspace import workspace
+from bentcoin.comparisons.reading.arrange import arrange
+from bentcoin.formats import PathLike, StoredDraws
+from bentcoin.models import Counts, Draws, InputError
+from bentcoin.models.core.limits import above_zero, whole
+from bentcoin.models.protocol import PyMCModel
+from bentcoin.samplers.functions.users import FunctionSampler, SamplerError
+
+LANGUAGES = dict.fromkeys((".jags", ".bug", ".bugs"), jags_runner) | {".stan": stan_runner, ".r": r_runner}
+LARGEST = 1_000  # above the audit's small cases, and below the parts of its large ones that it times
+SHARE_OF_TIMEOUT = 0.9  # so that the program's output is shown before an audit's watchdog kills the worker
+FIRST_DRAWS, SECONDS_PER_NUMBER = 100, 1e-4  # a longer call is given this much more for each further number
+
+
+def is_program(choice: object) -> bool:
+    """Whether a choice of sampler names a JAGS, Stan or R file."""
+    return isinstance(choice, str | os.PathLike) and Path(choice).suffix.lower() in LANGUAGES
+
+
+def program(
+    path: PathLike, *, warmup: int = 1_000, timeout: float = 120, largest: float = LARGEST
+) -> FunctionSampler:
+    """A JAGS model, a Stan program or an R function, as a sampler.
+
+    Parameters
+    ----------
+    warmup
+        The iterations that JAGS and Stan discard. An R function does its own warm-up.
+    timeout
+        Seconds after which a short call counts as a hang. A call for many draws is given more.
+    largest
+        Counts whose model has more unknowns than this are declined. `math.inf` takes any.
+    """
+    file = Path(path).expanduser()
+    if not is_program(file):
+        raise InputError(f"A program is a .jags, .bug, .bugs, .stan or .R file, not {path}.")
+    if not file.is_file():
+        raise InputError(f"There is no file {path}.")
+    runner = LANGUAGES[file.suffix.lower()](file.resolve(), whole(warmup, "warmup", 1))
+    return FunctionSampler(str(path), {"sample": ProgramFunction(runner, timeout, largest)})
+
+
+def command(text: str, *, timeout: float = 120) -> FunctionSampler:
+    """A command as a sampler, such as "./sampler {data} {output} {draws} {seed}".
+
+    It reads `{data}` as JSON or `{data.R}` as an R dump. It writes one chain of `{draws}` draws from
+    `{seed}`, as CSV to `{output}`, or in any format of `read_draws` into `{folder}`.
+    """
+    return FunctionSampler(text, {"sample": ProgramFunction(command_runner(text), timeout, math.inf)})
+
+
+@dataclass(frozen=True)
+class ProgramFunction:
+    """`sample`, for a model of counts or for a PyMC model. Its copies in workers know each other by `key`."""
+
+    runner: Runner
+    timeout: float
+    largest: float
+    key: str = field(default_factory=lambda: uuid4().hex)
+
+    def __post_init__(self) -> None:
+        above_zero(self.timeout, "timeout")
+        if os.name != "posix":
+            raise InputError("Running other programs needs Linux or macOS. On Windows, use WSL.")
+
+    def __call__(self, model: Any, data: Any, *, draws: int, rng: np.random.Generator) -> Draws:
+        """One chain. Variables that the model lacks are handed on too, so that a verdict can list them."""
+        if isinstance(data, Counts):
+            variables = model.variables(data)
+            shapes = {name: variable.shape for name, variable in variables.items()}
+            if (size := _size(shapes)) > self.largest:
+                raise NotImplementedError(
+                    f"with {size:,} unknowns it would be slow, so programs get at most {self.largest:,.0f}"
+                )
+            priors = [np.ravel(value) for value in priors_of(model, data).values()]
+            least = min((float(v.min()) for v in priors if v.dtype.kind == "f" and v.size), default=math.inf)
+            stored = self._run(program_inputs(model, data), shapes, draws, rng, least)
+            # The program was given the tokens in our order, and not in that of the file that they came from.
+            found = arrange(stored, variables, data.with_table(data.counts), {})[0]
+        else:
+            shapes = _free_shapes(model)
+            stored = self._run(program_inputs(model, data), shapes, draws, rng, math.inf)
+            found = {n: _shaped(n, v, shapes[n]) for n, v in stored.variables.items() if n in shapes}
+        empty = {name: np.zeros((draws, *shape)) for name, shape in shapes.items() if 0 in shape}
+        return empty | {name: values[0] for name, values in (stored.variables | found).items()}
+
+    def _run(
+        self,
+        inputs: Mapping[str, Any],
+        shapes: Mapping[str, tuple[int, ...]],
+        draws: int,
+        rng: np.random.Generator,
+        least_prior: float,
+    ) -> StoredDraws:
+        more = SECONDS_PER_NUMBER * max(0, draws - FIRST_DRAWS) * max(100, _size(shapes))
+        space = workspace(self.key, SHARE_OF_TIMEOUT * self.timeout + more)
+        stored = self.runner(ProgramJob(space, inputs, tuple(shapes), draws, rng, least_prior))
+        if stored.divergences:  # such draws may be off although the program is right
+            raise NotImplementedError(f"{stored.divergences:,} of {draws:,} transitions diverged")
+        return stored
+
+
+def _size(shapes: Mapping[str, tuple[int, ...]]) -> int:
+    return sum(map(math.prod, shapes.values()))
+
+
+@lru_cache(maxsize=8)
+def _free_shapes(model: PyMCModel) -> dict[str, tuple[int, ...]]:
+    shapes = model.eval_rv_shapes()
+    return {each.name: tuple(map(int, shapes[each.name])) for each in model.free_RVs}
+
+
+def _shaped(name: str, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """JAGS and R do not tell a number from a vector of one."""
+    if [n for n in values.shape[2:] if n != 1] != [n for n in shape if n != 1]:
+        raise SamplerError(f"The program's {name} has shape {values.shape[2:]}, but the model's has {shape}.")
+    return values.reshape(*values.shape[:2], *shape)
