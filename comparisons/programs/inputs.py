@@ -24,7 +24,8 @@ def program_inputs(model: Any, data: Counts | Mapping[str, Any] | None) -> dict[
     ['M', 'V', 'N', 'doc', 'w', 'counts', 'K', 'alpha', 'beta']
     """
     if isinstance(data, Counts):
-        return program_data(data) | priors_of(model, data)
+        ahead = {"horizon": model.horizon} if hasattr(model, "horizon") else {}
+        return program_data(data) | priors_of(model, data) | ahead
     return _of_pymc(model, data or {})
 
 

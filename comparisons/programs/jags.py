@@ -1,12 +1,11 @@
 """A JAGS model, run by one `jags` that is handed a script for each call."""
 
-import re
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bentcoin.comparisons.programs.job import ProgramJob, Runner, require_program
+from bentcoin.comparisons.programs.job import ProgramJob, Runner, names_in, require_program
 from bentcoin.formats import StoredDraws
 from bentcoin.formats.programs.write import r_dump
 from bentcoin.formats.source import read_text
@@ -36,11 +35,15 @@ def jags_runner(path: Path, warmup: int) -> Runner:
 
 
 def _run(code: str, warmup: int, job: ProgramJob) -> StoredDraws:
-    """JAGS draws Dirichlets and Betas from Gammas, and with tiny shapes all of those can be 0."""
+    """Decline what is no fault of the model: under sparse priors, JAGS's draws can round to 0 or 1."""
     underflow = NotImplementedError(f"JAGS's draws underflow with a prior as small as {job.least_prior:g}")
     try:
         stored = _chain(code, warmup, job)
     except SamplerError as error:
+        if "Slicer stuck at value with infinite density" in str(error):
+            raise NotImplementedError(
+                "JAGS's slice sampler got stuck where the density is infinite"
+            ) from None
         if job.least_prior < UNDERFLOW and "Error in node" in str(error):
             raise underflow from None
         raise
@@ -50,11 +53,12 @@ def _run(code: str, warmup: int, job: ProgramJob) -> StoredDraws:
 
 
 def _chain(code: str, warmup: int, job: ProgramJob) -> StoredDraws:
-    names = set(re.findall(r"[A-Za-z][\w.]*", re.sub(r"#.*|/\*(?s:.*?)\*/", " ", code)))
+    names = names_in(code)
     if not (monitored := [name for name in job.wanted if name in names]):
         raise SamplerError(f"The program has none of the model's variables: {', '.join(job.wanted)}.")
-    job.space.write("model.jags", code)
-    job.space.write("data.R", r_dump({name: v for name, v in job.inputs.items() if name in names}))
+    job.space.write("model.jags", code + "\n")  # without which a last comment is a syntax error
+    used = {name: values for name, values in job.inputs.items() if name in names and np.size(values)}
+    job.space.write("data.R", r_dump(used or job.inputs))  # it warns of unused data, but cannot read none
     job.space.write("seed.R", f'".RNG.name" <- "base::Mersenne-Twister"\n".RNG.seed" <- {job.seed()}\n')
     monitors = "\n".join(f"monitor {name}" for name in monitored)
     script = _SCRIPT.format(warmup=warmup, monitors=monitors, draws=job.draws)

@@ -1,5 +1,6 @@
 """One call of a program, and what every language needs for it."""
 
+import re
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -54,6 +55,11 @@ class ProgramJob:
 
 type Runner = Callable[[ProgramJob], StoredDraws]
 """Runs one program. It is sent to workers, so it must be picklable."""
+
+
+def names_in(code: str) -> set[str]:
+    """The names that a program's text uses, outside its comments."""
+    return set(re.findall(r"[A-Za-z][\w.]*", re.sub(r"(?:#|//).*|/\*(?s:.*?)\*/", " ", code)))
 
 
 def require_program(name: str, debian: str, brew: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -14,21 +15,26 @@ import numpy as np
 from bentcoin.comparisons.programs.commands import command_runner
 from bentcoin.comparisons.programs.inputs import priors_of, program_inputs
 from bentcoin.comparisons.programs.jags import jags_runner
-from bentcoin.comparisons.programs.job import ProgramJob, Runner
+from bentcoin.comparisons.programs.job import ProgramJob, Runner, names_in
 from bentcoin.comparisons.programs.r import r_runner
 from bentcoin.comparisons.programs.stan import stan_runner
 from bentcoin.comparisons.programs.workspace import workspace
 from bentcoin.comparisons.reading.arrange import arrange
 from bentcoin.formats import PathLike, StoredDraws
-from bentcoin.models import Counts, Draws, InputError
+from bentcoin.formats.source import read_text
+from bentcoin.models import Counts, Draws, InputError, Model
 from bentcoin.models.core.limits import above_zero, whole
 from bentcoin.models.protocol import PyMCModel
 from bentcoin.samplers.functions.users import FunctionSampler, SamplerError
 
+type Shapes = Mapping[str, tuple[int, ...]]
+
 LANGUAGES = dict.fromkeys((".jags", ".bug", ".bugs"), jags_runner) | {".stan": stan_runner, ".r": r_runner}
 LARGEST = 1_000  # above the audit's small cases, and below the parts of its large ones that it times
+TOKENS_PER_UNKNOWN = 10  # that are as costly, where tokens have no unknown of their own
 SHARE_OF_TIMEOUT = 0.9  # so that the program's output is shown before an audit's watchdog kills the worker
 FIRST_DRAWS, SECONDS_PER_NUMBER = 100, 1e-4  # a longer call is given this much more for each further number
+_MISSING = re.compile(r"(?:Unknown variable |variable name=)(\w+)")  # in the words of JAGS and of Stan
 
 
 def is_program(choice: object) -> bool:
@@ -48,7 +54,8 @@ def program(
     timeout
         Seconds after which a short call counts as a hang. A call for many draws is given more.
     largest
-        Counts whose model has more unknowns than this are declined. `math.inf` takes any.
+        Counts are declined if their model has more unknowns than this, or if the program reads single tokens
+        and there are ten times as many of those. `math.inf` takes any.
     """
     file = Path(path).expanduser()
     if not is_program(file):
@@ -56,7 +63,8 @@ def program(
     if not file.is_file():
         raise InputError(f"There is no file {path}.")
     runner = LANGUAGES[file.suffix.lower()](file.resolve(), whole(warmup, "warmup", 1))
-    return FunctionSampler(str(path), {"sample": ProgramFunction(runner, timeout, largest)})
+    tokens = TOKENS_PER_UNKNOWN * largest if names_in(read_text(file)) & {"doc", "w"} else math.inf
+    return FunctionSampler(str(path), {"sample": ProgramFunction(runner, timeout, largest, tokens)})
 
 
 def command(text: str, *, timeout: float = 120) -> FunctionSampler:
@@ -65,7 +73,7 @@ def command(text: str, *, timeout: float = 120) -> FunctionSampler:
     It reads `{data}` as JSON or `{data.R}` as an R dump. It writes one chain of `{draws}` draws from
     `{seed}`, as CSV to `{output}`, or in any format of `read_draws` into `{folder}`.
     """
-    return FunctionSampler(text, {"sample": ProgramFunction(command_runner(text), timeout, math.inf)})
+    return FunctionSampler(text, {"sample": ProgramFunction(command_runner(text), timeout)})
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,8 @@ class ProgramFunction:
 
     runner: Runner
     timeout: float
-    largest: float
+    most_unknowns: float = math.inf
+    most_tokens: float = math.inf
     key: str = field(default_factory=lambda: uuid4().hex)
 
     def __post_init__(self) -> None:
@@ -86,14 +95,8 @@ class ProgramFunction:
         """One chain. Variables that the model lacks are handed on too, so that a verdict can list them."""
         if isinstance(data, Counts):
             variables = model.variables(data)
-            shapes = {name: variable.shape for name, variable in variables.items()}
-            if (size := _size(shapes)) > self.largest:
-                raise NotImplementedError(
-                    f"with {size:,} unknowns it would be slow, so programs get at most {self.largest:,.0f}"
-                )
-            priors = [np.ravel(value) for value in priors_of(model, data).values()]
-            least = min((float(v.min()) for v in priors if v.dtype.kind == "f" and v.size), default=math.inf)
-            stored = self._run(program_inputs(model, data), shapes, draws, rng, least)
+            shapes: Shapes = {name: variable.shape for name, variable in variables.items()}
+            stored = self._on_counts(model, data, shapes, draws, rng)
             # The program was given the tokens in our order, and not in that of the file that they came from.
             found = arrange(stored, variables, data.with_table(data.counts), {})[0]
         else:
@@ -103,10 +106,32 @@ class ProgramFunction:
         empty = {name: np.zeros((draws, *shape)) for name, shape in shapes.items() if 0 in shape}
         return empty | {name: values[0] for name, values in (stored.variables | found).items()}
 
+    def _on_counts(
+        self, model: Model, data: Counts, shapes: Shapes, draws: int, rng: np.random.Generator
+    ) -> StoredDraws:
+        """Decline a case that is too large, or whose prior is of another kind than the program's."""
+        sizes = ("unknowns", _size(shapes), self.most_unknowns), ("tokens", data.tokens, self.most_tokens)
+        for what, size, most in sizes:
+            if size > most:
+                raise NotImplementedError(
+                    f"{size:,} {what} would be slow, and it is given at most {most:,.0f}"
+                )
+        priors = priors_of(model, data)
+        least = min((np.min(v) for v in priors.values() if np.asarray(v).dtype.kind == "f"), default=math.inf)
+        try:
+            return self._run(program_inputs(model, data), shapes, draws, rng, least)
+        except SamplerError as error:
+            for name in set(_MISSING.findall(str(error))) - set(priors):
+                if kin := [p for p in priors if name == p.rpartition("_")[0] or p == name.rpartition("_")[0]]:
+                    raise NotImplementedError(
+                        f"it reads {name}, but this case has {' and '.join(kin)}"
+                    ) from None
+            raise
+
     def _run(
         self,
         inputs: Mapping[str, Any],
-        shapes: Mapping[str, tuple[int, ...]],
+        shapes: Shapes,
         draws: int,
         rng: np.random.Generator,
         least_prior: float,
@@ -119,12 +144,12 @@ class ProgramFunction:
         return stored
 
 
-def _size(shapes: Mapping[str, tuple[int, ...]]) -> int:
+def _size(shapes: Shapes) -> int:
     return sum(map(math.prod, shapes.values()))
 
 
 @lru_cache(maxsize=8)
-def _free_shapes(model: PyMCModel) -> dict[str, tuple[int, ...]]:
+def _free_shapes(model: PyMCModel) -> Shapes:
     shapes = model.eval_rv_shapes()
     return {each.name: tuple(map(int, shapes[each.name])) for each in model.free_RVs}
 

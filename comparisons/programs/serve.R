@@ -45,7 +45,9 @@ local(envir = new.env(parent = baseenv()), {
     if (!is.list(result) || is.null(names(result)) || !all(nzchar(names(result)))) {
       stop("the function should return a named list of arrays, such as list(z = z)")
     }
-    do.call(cbind, unname(Map(as_columns, result, names(result), draws)))
+    table <- do.call(cbind, unname(Map(as_columns, result, names(result), draws)))
+    if (is.null(table)) stop("Not supported: all that it returns is empty")
+    table
   }
 
   withCallingHandlers(error = report, {

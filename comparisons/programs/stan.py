@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from bentcoin.comparisons.programs.job import ProgramJob, Runner
+from bentcoin.comparisons.programs.workspace import SHOWN_LINES
 from bentcoin.formats import StoredDraws
 from bentcoin.formats.programs.write import stan_json
 from bentcoin.formats.source import read_text
@@ -67,18 +68,20 @@ def _compiled(path: Path) -> Path:
     with FileLock(cache / "lock"), cmdstanpy.disable_logging():
         if not executable.exists():
             with tempfile.TemporaryDirectory(dir=cache) as folder:
-                (copy := Path(folder, "model.stan")).write_text(sources[0], "utf-8")
-                try:
-                    built = cmdstanpy.compile_stan_file(
-                        copy, stanc_options={"include-paths": [str(path.parent)]}
-                    )
-                except (ValueError, RuntimeError) as error:
-                    raise InputError(f"Stan cannot compile {path.name}:\n{_complaint(str(error))}") from None
-                Path(built).replace(executable)
+                _build(path, sources[0], Path(folder)).replace(executable)
     return executable
 
 
-def _complaint(console: str) -> str:
-    """The compiler's own words, without the commands around them."""
-    found = re.search(r"^(?:Syntax|Semantic) error.*?(?=^make|\Z)", console, re.MULTILINE | re.DOTALL)
-    return found[0].strip() if found else "\n".join(console.strip().splitlines()[-20:])
+def _build(path: Path, code: str, folder: Path) -> Path:
+    """CmdStan's makefile hands paths to a shell, so it sees the user's folder only through a link."""
+    from cmdstanpy import compile_stan_file
+
+    (copy := folder / "model.stan").write_text(code, "utf-8")
+    (link := folder / "include").symlink_to(path.parent)
+    try:
+        return Path(compile_stan_file(copy, stanc_options={"include-paths": [str(link)]}))
+    except (ValueError, RuntimeError) as error:
+        console = str(error).replace(f"'{copy.name}'", f"'{path.name}'")
+    own = re.search(r"^(?:Syntax|Semantic) error.*?(?=^make|\Z)", console, re.MULTILINE | re.DOTALL)
+    lines = own[0].splitlines() if own else console.splitlines()[-SHOWN_LINES:]
+    raise InputError("\n".join([f"Stan cannot compile {path.name}:", *lines]).strip())
