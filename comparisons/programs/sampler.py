@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -22,9 +22,10 @@ from bentcoin.comparisons.programs.workspace import workspace
 from bentcoin.comparisons.reading.arrange import arrange
 from bentcoin.formats import PathLike, StoredDraws
 from bentcoin.formats.source import read_text
-from bentcoin.models import Counts, Draws, InputError, Model
+from bentcoin.models import Counts, Draws, InputError, Model, Variable
 from bentcoin.models.core.limits import above_zero, whole
 from bentcoin.models.protocol import PyMCModel
+from bentcoin.samplers.functions.conform import is_simplex
 from bentcoin.samplers.functions.users import FunctionSampler, SamplerError
 
 type Shapes = Mapping[str, tuple[int, ...]]
@@ -97,8 +98,7 @@ class ProgramFunction:
             variables = model.variables(data)
             shapes: Shapes = {name: variable.shape for name, variable in variables.items()}
             stored = self._on_counts(model, data, shapes, draws, rng)
-            # The program was given the tokens in our order, and not in that of the file that they came from.
-            found = arrange(stored, variables, data.with_table(data.counts), {})[0]
+            found = _arranged(stored, variables, data)
         else:
             shapes = _free_shapes(model)
             stored = self._run(program_inputs(model, data), shapes, draws, rng, math.inf)
@@ -146,6 +146,22 @@ class ProgramFunction:
 
 def _size(shapes: Shapes) -> int:
     return sum(map(math.prod, shapes.values()))
+
+
+def _arranged(stored: StoredDraws, variables: Mapping[str, Variable], data: Counts) -> dict[str, np.ndarray]:
+    """A few draws of a square array may sum to one both ways by chance, so the model's order comes first."""
+    in_order = {
+        name: variables[name].dims
+        for name, values in stored.variables.items()
+        if name in variables
+        and values.ndim == 4
+        and values.shape[2] == values.shape[3]
+        and is_simplex(values)
+    }
+    # The program was given the tokens in our order, and not in that of the file that they came from.
+    return arrange(replace(stored, dims=in_order | stored.dims), variables, data.with_table(data.counts), {})[
+        0
+    ]
 
 
 @lru_cache(maxsize=8)

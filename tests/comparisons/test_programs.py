@@ -112,6 +112,14 @@ def test_one_token_or_none_and_square_arrays(language, table, draws):
         assert name == "z" or np.allclose(values.sum(axis=-1), 1)
 
 
+@needs_jags
+def test_a_square_array_that_sums_to_one_both_ways_is_read_in_the_models_order(written):
+    code = """model { u ~ dunif(0, 1)
+        for (m in 1:3) { for (k in 1:3) { theta[m, k] <- u * (k == m + 1 || k == m - 2) + (1 - u) / 3 } } }"""
+    theta = draw(written("a.jags", code), LDA(3), Counts([[1, 0], [0, 1], [1, 1]]))["theta"]
+    assert (theta.argmax(axis=2) == [1, 2, 0]).all()
+
+
 @needs_r
 def test_r_stays_alive_and_its_arrays_keep_their_axes_and_token_order(written):
     code = """sample <- function(data, draws) list(
