@@ -8,7 +8,17 @@ import typer
 
 from bentcoin.cli import options
 from bentcoin.cli.job import exit_status, job, say
-from bentcoin.cli.options import Output, Priors, Problem, Reading, Running, Sampling, option, with_groups
+from bentcoin.cli.options import (
+    AnyProblem,
+    Output,
+    Priors,
+    Problem,
+    Reading,
+    Running,
+    Sampling,
+    option,
+    with_groups,
+)
 
 app = typer.Typer(
     help="Discrete and topic models with exact answers, fast samplers, and checks for any sampler.",
@@ -47,7 +57,7 @@ def report(
 @app.command()
 @with_groups
 def compare(
-    problem: Problem,
+    problem: AnyProblem,
     *,
     engines: options.Engines = "numba,pymc",
     tolerance: Annotated[
@@ -56,6 +66,7 @@ def compare(
     seconds: options.Seconds = None,
     nuts: Annotated[bool, option("Keep PyMC to NUTS, even where that is slower.", "--nuts")] = False,
     sampler: options.SamplerName = None,
+    command: options.Command = None,
     sampling: Sampling,
     running: Running,
     output: Output,
@@ -63,7 +74,9 @@ def compare(
     """Set the exact answer, PyMC and our numba sampler side by side."""
     with job(output, "bentcoin-compare", "draws.nc") as run:
         from bentcoin import comparisons
+        from bentcoin.cli import inputs
 
+        sampler = inputs.chosen_sampler(sampler, command)
         settings = {"seconds": seconds, "nuts": nuts, **vars(sampling), **run.settings(running)}
         run.finish(
             comparisons.compare(
@@ -142,14 +155,14 @@ def fit(
 @app.command()
 @with_groups
 def check(
-    problem: Problem,
+    problem: AnyProblem,
     files: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Argument(
             metavar="FILE...",
             help="ArviZ netCDF, CmdStan CSV, CODA, CSV from R or pandas, or MALLET's states.",
         ),
-    ],
+    ] = None,
     *,
     rename: Annotated[list[str] | None, option("THEIRS=OURS, to rename a variable.", "--map")] = None,
     labels_from: Annotated[int | None, option("0 or 1, if the draws do not show where labels start.")] = None,
@@ -161,7 +174,13 @@ def check(
     with job(output, "bentcoin-check") as run:
         from bentcoin import comparisons
         from bentcoin.cli import inputs
+        from bentcoin.models import InputError
 
+        files = files or []
+        if problem.data and inputs.names_pymc(problem.model):  # which takes no DATA
+            problem, files = replace(problem, data=""), [Path(problem.data), *files]
+        if not files:
+            raise InputError("Give the files of draws, after the model and any data.")
         names = inputs.pairs((part for text in rename or () for part in text.split(",")), "--map")
         settings: dict[str, Any] = {
             "rename": names,
@@ -178,18 +197,23 @@ def check(
 def audit(
     model: options.ModelName,
     sampler: Annotated[
-        str,
+        str | None,
         typer.Argument(
             metavar="SAMPLER",
-            help="file.py:function, module:function, bentcoin, or a name such as textbook or tomotopy.",
+            help="file.py:function, module:function, a JAGS, Stan or R file, bentcoin, or a name such as "
+            "textbook or tomotopy.",
         ),
-    ],
+    ] = None,
     *,
+    command: options.Command = None,
     data: Annotated[str | None, option("Audit on these data and priors, not the built-in cases.")] = None,
     case: Annotated[str | None, option("Run only this one of the audit's cases.")] = None,
     skip: Annotated[str, option("Any of conditional,invariance,geweke,calibration,scale.")] = "",
     timeout: Annotated[float, typer.Option(help="Seconds after which a call counts as a hang.")] = 120,
-    tolerance: options.Tolerance = 0.01,
+    tolerance: Annotated[
+        float | None,
+        option("The largest error a pass may miss: 0.01 SD, or 0.05 for a PyMC model or a program."),
+    ] = None,
     priors: Priors,
     reading: Reading,
     running: Running,
@@ -199,8 +223,11 @@ def audit(
     with job(output, "bentcoin-audit") as run:
         from bentcoin import comparisons
         from bentcoin.cli import inputs
+        from bentcoin.models import InputError
 
-        built, counts = Problem(model, data, priors, reading).load() if data else (None, None)
+        if (chosen := inputs.chosen_sampler(sampler, command, timeout)) is None:
+            raise InputError("Give a SAMPLER, or --command.")
+        built, counts = AnyProblem(model, priors, reading, data=data).load() if data else (None, None)
         settings: dict[str, Any] = {
             "case": case,
             "skip": skip.replace(",", " ").split(),
@@ -209,14 +236,14 @@ def audit(
         }
         settings |= {"data": counts, "tolerance": tolerance} | run.settings(running)
         run.finish(
-            comparisons.audit(built or inputs.model_to_audit(model, priors, reading), sampler, **settings)
+            comparisons.audit(built or inputs.model_to_audit(model, priors, reading), chosen, **settings)
         )
 
 
 @app.command()
 @with_groups
 def export(
-    problem: Problem,
+    problem: AnyProblem,
     *,
     chains: Annotated[int, typer.Option(help="Chains of exact draws.")] = 10,
     draws: Annotated[int, typer.Option(help="Exact draws per chain.")] = 1000,

@@ -5,16 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from bentcoin.cli.options import Priors, Problem, Reading
+from bentcoin.cli.options import AnyProblem, Priors, Problem, Reading
 from bentcoin.comparisons.cases import builtin_cases
+from bentcoin.comparisons.programs import command
 from bentcoin.formats import read_counts
 from bentcoin.formats.draws.read import distinct_files
 from bentcoin.formats.draws.states import is_mallet_state, mallet_chains, read_mallet_state
 from bentcoin.formats.storage.folder import hides_builtin
 from bentcoin.models import MODELS, Case, Counts, InputError, Model, refuse_unused
 from bentcoin.models.core.naming import build_model, parse_prior, prior_names
+from bentcoin.models.declared.model import DeclaredModel, as_model
 from bentcoin.models.protocol import unknown_priors
-from bentcoin.samplers.functions.loading import load_object
+from bentcoin.samplers.functions.loading import load_object, own_traceback
 
 
 def pairs(texts: Iterable[str] | None, option: str) -> dict[str, str]:
@@ -42,6 +44,47 @@ def load_data(name: str, reading: Reading) -> Counts:
     return case.data
 
 
+def data_for(model: Model, problem: Problem) -> Counts | None:
+    """The data that the problem names. A PyMC model brings its own."""
+    if not isinstance(model, DeclaredModel):
+        if not problem.data:
+            raise InputError(f"Give the DATA after {problem.model}.")
+        return load_data(problem.data, problem.reading)
+    if not isinstance(problem, AnyProblem):
+        raise InputError("A PyMC model serves audit, check, compare and export, and brings its own data.")
+    if problem.data or problem.reading != Reading():
+        raise InputError(
+            "A PyMC model brings its own data, so leave out DATA and the options for reading it."
+        )
+    return None
+
+
+def names_pymc(name: str) -> bool:
+    """Whether MODEL is a function that returns a PyMC model, or such a model itself, rather than a class."""
+    return ":" in name and not isinstance(load_object(name), type)
+
+
+def _load_pymc(name: str, priors: Priors) -> DeclaredModel:
+    refuse_unused("A PyMC model brings its own priors", **vars(priors))
+    try:
+        found = thing() if callable(thing := load_object(name)) else thing
+    except Exception as error:
+        raise InputError(f"Calling {name} raised:\n{own_traceback(error)}") from None
+    if not isinstance(model := as_model(found), DeclaredModel):
+        raise InputError(f"{name} is not a model: it should return a pm.Model, not {type(found).__name__}.")
+    model.spec = model.title = name
+    return model
+
+
+def chosen_sampler(name: str | None, text: str | None, timeout: float = 120) -> Any:
+    """The sampler that is named, or the command."""
+    if text is None:
+        return name
+    if name is not None:
+        raise InputError("Give a sampler or --command, not both.")
+    return command(text, timeout=timeout)
+
+
 def priors_of(files: list[Path]) -> dict[str, Any]:
     """The priors that MALLET's states bring, if that is what these files are."""
     found = distinct_files(files)
@@ -65,8 +108,10 @@ def load_model(
     """
     if ":" not in name and name.lower() not in MODELS:
         raise InputError(
-            f"There is no model {name!r}. Choose from {', '.join(MODELS)}, or give file.py:Class."
+            f"There is no model {name!r}. Choose from {', '.join(MODELS)}, or give file.py:name."
         )
+    if names_pymc(name):
+        return _load_pymc(name, priors)
     kind = load_object(name) if ":" in name else MODELS[name.lower()]
     fields = prior_names(kind)
     given = {field: value for field, value in defaults.items() if field in fields}
@@ -88,6 +133,6 @@ def model_to_audit(name: str, priors: Priors, reading: Reading) -> Model:
     model = load_model(name, priors, topics=2)
     fixed = {field: text for field, text in vars(priors).items() if field not in unknown_priors(model)}
     read = {field: value for field, value in vars(reading).items() if value != getattr(Reading(), field)}
-    if hasattr(model, "audit_cases"):
+    if hasattr(model, "audit_cases") or isinstance(model, DeclaredModel):
         refuse_unused("Without --data the audit's cases bring their own data and priors", **fixed, **read)
     return model

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from bentcoin.models import Counts, Model
+    from bentcoin.models import Model
 
 
 def option(text: str, *names: str, panel: str | None = None) -> Any:
@@ -28,7 +28,8 @@ ModelName = Annotated[
     str,
     typer.Argument(
         metavar="MODEL",
-        help="beta-bernoulli, fair-or-bent, dirichlet-multinomial, mixture, lda, plsa, or file.py:Class.",
+        help="beta-bernoulli, fair-or-bent, dirichlet-multinomial, mixture, lda, plsa, file.py:Class, or "
+        "file.py:function for a function that returns a PyMC model.",
     ),
 ]
 DataName = Annotated[
@@ -39,6 +40,9 @@ DataName = Annotated[
 ]
 Tolerance = Annotated[float, typer.Option(help="The largest error a pass may miss, in posterior SDs.")]
 SamplerName = Annotated[str | None, _sample("Another sampler, such as textbook, or file.py:function.")]
+Command = Annotated[
+    str | None, option("A program as the sampler, such as './sampler {data} {output} {draws} {seed}'.")
+]
 Seconds = Annotated[
     float | None, option("The most work for each engine, in seconds of one core; 60 by default.")
 ]
@@ -111,12 +115,19 @@ class Problem:
     priors: Priors
     reading: Reading
 
-    def load(self, explicit: bool = False, **defaults: Any) -> "tuple[Model, Counts]":
+    def load(self, explicit: bool = False, **defaults: Any) -> "tuple[Model, Any]":
         """Build the one and read the other."""
-        from bentcoin.cli.inputs import load_data, load_model
+        from bentcoin.cli.inputs import data_for, load_model
 
         model = load_model(self.model, self.priors, self.data, explicit=explicit, **defaults)
-        return model, load_data(self.data, self.reading)
+        return model, data_for(model, self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnyProblem(Problem):
+    """The same, or a PyMC model, which brings its data."""
+
+    data: DataName = ""
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

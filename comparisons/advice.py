@@ -3,7 +3,7 @@
 import inspect
 import math
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bentcoin.comparisons.verdicts import Judgement
 from bentcoin.models import MODELS, Model
@@ -49,9 +49,9 @@ def model_spec(model: Model) -> str | None:
     return describe_model(model).name if type(model) in MODELS.values() else file_spec(type(model))
 
 
-def audit_command(model: Model, sampler: str = "FILE.py:sample") -> str:
+def audit_command(model: Model, sampler: Sequence[str] = ("FILE.py:sample",)) -> str:
     """The command that tests a sampler's code."""
-    return f"`{shlex.join(['bentcoin', 'audit', model_spec(model) or 'MODEL', sampler])}`"
+    return f"`{shlex.join(['bentcoin', 'audit', model_spec(model) or 'MODEL', *sampler])}`"
 
 
 def with_options(options: Mapping[str, object]) -> str:

@@ -23,6 +23,7 @@ from bentcoin.comparisons.judged import Audit
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.measures.expectations import has_exact_judge
 from bentcoin.comparisons.judging.reference import is_small, require_small
+from bentcoin.comparisons.programs.sampler import as_sampler
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, CaseRecord
 from bentcoin.models import Case, InputError, Model, as_counts
@@ -78,7 +79,8 @@ def audit(
         sampler must read from the model that it is handed. Only a `Gamma` prior carries over.
         A `pm.Model` is audited on its own data, and on data simulated from it.
     sampler
-        `sample(model, data, *, draws, rng)`, or "file.py:function", "module:function" or a registered name.
+        `sample(model, data, *, draws, rng)`, or "file.py:function", "module:function", a registered name,
+        or a JAGS, Stan or R file.
     step, conditional
         The optional functions. By default they are looked for in the sampler's module.
     data
@@ -97,13 +99,15 @@ def audit(
     if unknown := skip - set(skippable := dict.fromkeys(test.option for test in TESTS)):
         raise InputError(f"Cannot skip {', '.join(unknown)}. Choose from {', '.join(skippable)}.")
     seed, model = whole(seed, "seed", 0), _instance(model)
+    own_data = data is not None or isinstance(model, DeclaredModel)
+    functions = functions_of(
+        model, as_sampler(sampler, own_data, timeout), step=step, conditional=conditional
+    )
     if tolerance is None:
-        quick = isinstance(model, Exact) and not isinstance(model, DeclaredModel)
+        quick = isinstance(model, Exact) and not isinstance(model, DeclaredModel) and not functions.arguments
         tolerance = TOLERANCE if quick else LOOSER_TOLERANCE
     Rules(tolerance, FALSE_ALARM_RATE)
-    own_data = data is not None or isinstance(model, DeclaredModel)
     cases, large, real = _cases(model, data, case, seed)
-    functions = functions_of(model, sampler, step=step, conditional=conditional)
     trials = []
     with watched_pool(executor, jobs, above_zero(timeout, "timeout"), progress) as pool:
         contexts = {each.name: AuditContext(functions, each, pool, seed) for each in cases}
@@ -122,7 +126,11 @@ def audit(
         diagnosis = "" if last.judgement is None else last.judgement.diagnosis
         reason = " ".join(filter(None, (reason, diagnosis, next_step(last, model, functions, data is None))))
         options = {"seed": seed, "tolerance": tolerance, "case": last.case}
-        reproduce = how_to_repeat(model, sampler, bool(step or conditional), options) if data is None else ""
+        reproduce = (
+            how_to_repeat(model, sampler, functions, bool(step or conditional), options)
+            if data is None
+            else ""
+        )
     own = [*cases, *real][0].data if own_data else None
     local = (own_data and real) or any(context.judge == "conditionals" for context in contexts.values())
     return Audit(
@@ -210,6 +218,6 @@ def functions_of(model: Model, choice: SamplerChoice, **more: Function | None) -
     if not isinstance(sampler, FunctionSampler):
         sampler = SamplerFunctions(sampler).as_users()
     functions = {**sampler.functions, **{role: function for role, function in more.items() if function}}
-    if isinstance(model, DeclaredModel):  # whose labels are PyMC's
+    if isinstance(model, DeclaredModel) and not sampler.arguments:  # whose labels are PyMC's
         sampler = replace(sampler, first_label=0)
     return replace(sampler, name=choice if isinstance(choice, str) else sampler.name, functions=functions)

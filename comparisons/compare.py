@@ -19,6 +19,7 @@ from bentcoin.comparisons.evidence.estimate import estimate_evidence
 from bentcoin.comparisons.judged import Comparison
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.reference import Reference, require_small
+from bentcoin.comparisons.programs.sampler import as_sampler
 from bentcoin.comparisons.result import provenance
 from bentcoin.comparisons.verdicts import FALSE_ALARM_RATE, EvidenceEntry, Judgement, Verdict
 from bentcoin.models import Bayesian, InputError, Model, OutOfReach, refuse_unused, whole
@@ -83,7 +84,7 @@ def compare(
     'pass'
     """
     (model, data), seed = as_problem(model, data), whole(seed, "seed", 0)
-    declared = isinstance(model, DeclaredModel)
+    declared, sampler = isinstance(model, DeclaredModel), as_sampler(sampler, own_data=True)
     engines = [name.strip().lower() for name in (engines.split(",") if isinstance(engines, str) else engines)]
     if not engines or set(engines) - set(ENGINES):
         raise InputError(f"The engines are {' and '.join(ENGINES)}, not {', '.join(engines) or 'none'}.")
@@ -129,7 +130,7 @@ def compare(
             evidence.append(smc_evidence(model, data, exact, generator(seed, Stream.PYMC, 2)))
         trial.judgements = {name: _with_evidence(name, j, evidence) for name, j in trial.judgements.items()}
         spec = sampler if isinstance(sampler, str) else "bentcoin" if sampler is None else "FILE.py:sample"
-        judgements = trial.advised(audit_command(model, spec))
+        judgements = trial.advised(audit_command(model, getattr(sampler, "arguments", ()) or [spec]))
     verdict, judge, name = _verdict(trial)
     leading = trial.conditionals[name] if judge == "conditionals" else next(iter(judgements.values()))
     variables = model.variables(data)
@@ -214,8 +215,10 @@ def _reason(
 def _our_evidence(
     reference: Reference, exact: float, level: float, executor: Executor, progress: Progress
 ) -> list[EvidenceEntry]:
+    model, data, seed = reference.model, reference.data, reference.seed
+    if isinstance(model, DeclaredModel):
+        return []
     try:
-        model, data, seed = reference.model, reference.data, reference.seed
         found = estimate_evidence(model, data, seed=seed, seconds=15, executor=executor, progress=progress)
     except OutOfReach:
         return []

@@ -17,9 +17,10 @@ from bentcoin.comparisons.programs import program_inputs
 from bentcoin.comparisons.result import Result, provenance
 from bentcoin.formats import posteriordb_files, write_draws, write_jags_data, write_stan_json
 from bentcoin.formats.storage.results import UNLISTED
-from bentcoin.models import Model, OutOfReach, as_counts, whole, within_limit
+from bentcoin.models import Model, OutOfReach, whole, within_limit
 from bentcoin.models.core.naming import describe_model
-from bentcoin.models.protocol import require_posterior, state_size
+from bentcoin.models.declared.model import DeclaredModel, as_problem
+from bentcoin.models.protocol import PyMCModel, require_posterior, state_size
 from bentcoin.samplers import Stream, generator
 from bentcoin.samplers.running.sample import to_datatree
 
@@ -55,13 +56,21 @@ class Export(Result):
 
 
 def export(
-    model: Model, data: Any, *, name: str = "data", chains: int = 10, draws: int = 1000, seed: int = 0
+    model: Model | PyMCModel,
+    data: Any = None,
+    *,
+    name: str = "data",
+    chains: int = 10,
+    draws: int = 1000,
+    seed: int = 0,
 ) -> Export:
     """Data for Stan and JAGS, reference values, and independent exact draws, also in posteriordb's layout."""
-    data = as_counts(data)
+    model, data = as_problem(model, data)
     model = require_posterior(model)
     variables, total = model.variables(data), whole(chains, "chains", 1) * whole(draws, "draws", 1)
-    inputs = program_inputs(model, data)
+    inputs = program_inputs(
+        *((model.to_pymc(data), data.arrays) if isinstance(model, DeclaredModel) else (model, data))
+    )
     writers = {
         "data.json": lambda path: write_stan_json(path, inputs),
         "data.R": lambda path: write_jags_data(path, inputs),

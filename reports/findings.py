@@ -149,10 +149,7 @@ def error_plot(engines: Engines) -> Plot:
     """Every quantity's error in the mean, with three MCSE to either side, against the tolerance."""
     table = by_quantity(engines)
     tolerance = floats(next((j["tolerance"] for j in engines.values() if j["tolerance"]), None))
-    marks = [
-        charts.band([-np.inf, np.inf], -tolerance, tolerance, "zone", "tolerance"),
-        charts.level(0, "guide"),
-    ]
+    marks: list[Mark] = []
     for index, engine in enumerate(engines):
         rows = [
             (place, f["mean_error"], f["mcse"], f["reference_mcse"], f["reference_sd"], f["status"] == "fail")
@@ -166,9 +163,39 @@ def error_plot(engines: Engines) -> Plot:
             marks.append(charts.dots(x, error, f"{style(engine)} small", title(engine)))
             if failed.any():
                 alarm = charts.dots(x[failed > 0], error[failed > 0], "alarm", "failed, in mean, SD or shape")
-                marks.insert(2, alarm)
-    marks.append(charts.line([0.5, len(table) + 0.5], [-1.3 * tolerance, 1.3 * tolerance], "hidden"))
-    return charts.plot("quantity, numbered as in the table", "error in posterior SDs", *marks, whole="x")
+                marks.insert(0, alarm)
+    return _against_tolerance("quantity", len(table), tolerance, marks)
+
+
+def identity_plot(judgement: Record) -> Plot:
+    """The same for each unknown, as the identities of the density show it."""
+    rows, tolerance = judgement["identities"], judgement["tolerance"]
+    x, error, noise, failed = (
+        floats(
+            [
+                (place, r["mean_error"], r["noise"], r["status"] == "fail")
+                for place, r in enumerate(rows, 1)
+                if r["status"] != "rare"
+            ]
+        )
+        .reshape(-1, 4)
+        .T
+    )
+    marks = [charts.whiskers(x, error, noise, 3, "first"), charts.dots(x, error, "first small", "the draws")]
+    alarms = [charts.dots(x[failed > 0], error[failed > 0], "alarm", "failed")] * bool(failed.any())
+    return _against_tolerance("unknown", len(rows), tolerance, [*alarms, *marks])
+
+
+def _against_tolerance(what: str, count: int, tolerance: Any, marks: list[Mark]) -> Plot:
+    return charts.plot(
+        f"{what}, numbered as in the table",
+        "error in posterior SDs",
+        charts.band([-np.inf, np.inf], -tolerance, tolerance, "zone", "tolerance"),
+        charts.level(0, "guide"),
+        *marks,
+        charts.line([0.5, count + 0.5], [-1.3 * tolerance, 1.3 * tolerance], "hidden"),
+        whole="x",
+    )
 
 
 def _shift(index: int, count: int) -> float:

@@ -95,7 +95,7 @@ def conclude(
 def next_step(failed: Trial, model: Model, functions: FunctionSampler, own_cases: bool) -> str:
     """The test that would say most about a failure."""
     alone = f"While you mend it, run this case alone with `--case {failed.case}`." * own_cases
-    if POSTERIOR in failed.test and isinstance(model, Collapsible):
+    if POSTERIOR in failed.test and isinstance(model, Collapsible) and not functions.arguments:
         if "conditional" not in functions.functions:
             return (
                 "If the labels are at fault, add a `conditional` function, and the audit can name the "
@@ -110,12 +110,14 @@ def next_step(failed: Trial, model: Model, functions: FunctionSampler, own_cases
     return alone or "To follow it by hand, give ever less of the data with `--data`."
 
 
-def how_to_repeat(model: Model, sampler: SamplerChoice, more: bool, options: dict[str, Any]) -> str:
+def how_to_repeat(
+    model: Model, sampler: SamplerChoice, functions: FunctionSampler, more: bool, options: dict[str, Any]
+) -> str:
     """A command that repeats a failure or, for what the command line cannot load, the call."""
     spec, named = sampler if isinstance(sampler, str) else file_spec(sampler), model_spec(model)
-    if spec and named and not more:
+    if (words := functions.arguments or ((spec,) if spec else ())) and named and not more:
         pairs = [(f"--{name}", str(value)) for name, value in (options | dict(unknown_priors(model))).items()]
-        return shlex.join(["bentcoin", "audit", named, spec, *(part for pair in pairs for part in pair)])
+        return shlex.join(["bentcoin", "audit", named, *words, *(part for pair in pairs for part in pair)])
     shown = repr(sampler) if isinstance(sampler, str) else getattr(sampler, "__name__", "sampler")
     keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
     what = (
@@ -136,8 +138,15 @@ def lacking_tests(context: AuditContext | None, skip: Collection[str]) -> list[s
     if not context.judge:
         missing = " and ".join(unreturned(context.case.model, context.case.data, context.returned))
         found.append(f"{POSTERIOR}, for want of {missing or 'exact answers'}.")
-    # A test that the model cannot have is no gap that its user could close.
-    tests = [t for t in TESTS if t.option not in skip and t.cases != "real" and t.suits(context.case.model)]
+    # A test that the model or a program cannot have is no gap that its user could close.
+    tests = [
+        t
+        for t in TESTS
+        if t.option not in skip
+        and t.cases != "real"
+        and t.suits(context.case.model)
+        and (t.function == "sample" or not context.sampler.arguments)
+    ]
     return found + [f"{test.title}, for want of {lack}." for test in tests if (lack := test.lack(context))]
 
 

@@ -102,7 +102,12 @@ def judge_balances(
         bound=bound if bound < 3 else np.nan,
         ess=min(noise**-2 if noise else np.inf, found.slowest * total / found.ranks[0].size),
         compared=compared,
-        identities=rows,
+        identities=[
+            replace(row, status="inconclusive")
+            if row.status == "pass" and (obstacle or not row.bound <= rules.tolerance)
+            else row
+            for row in rows
+        ],
         stuck_chains=[number for number, names in enumerate(_stuck(found, chains), 1) if names],
         caveats=wording.caveats(model, found, chains, rows),
     )

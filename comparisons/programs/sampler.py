@@ -65,7 +65,18 @@ def program(
         raise InputError(f"There is no file {path}.")
     runner = LANGUAGES[file.suffix.lower()](file.resolve(), whole(warmup, "warmup", 1))
     tokens = TOKENS_PER_UNKNOWN * largest if names_in(read_text(file)) & {"doc", "w"} else math.inf
-    return FunctionSampler(str(path), {"sample": ProgramFunction(runner, timeout, largest, tokens)})
+    return FunctionSampler(
+        str(path), {"sample": ProgramFunction(runner, timeout, largest, tokens)}, arguments=(str(path),)
+    )
+
+
+def as_sampler(choice: Any, own_data: bool, timeout: float = 120) -> Any:
+    """A program's file as a sampler, and any other choice as it is. The user's data are never declined."""
+    return (
+        program(choice, timeout=timeout, largest=math.inf if own_data else LARGEST)
+        if is_program(choice)
+        else choice
+    )
 
 
 def command(text: str, *, timeout: float = 120) -> FunctionSampler:
@@ -74,7 +85,9 @@ def command(text: str, *, timeout: float = 120) -> FunctionSampler:
     It reads `{data}` as JSON or `{data.R}` as an R dump. It writes one chain of `{draws}` draws from
     `{seed}`, as CSV to `{output}`, or in any format of `read_draws` into `{folder}`.
     """
-    return FunctionSampler(text, {"sample": ProgramFunction(command_runner(text), timeout)})
+    return FunctionSampler(
+        text, {"sample": ProgramFunction(command_runner(text), timeout)}, arguments=("--command", text)
+    )
 
 
 @dataclass(frozen=True)
@@ -159,9 +172,8 @@ def _arranged(stored: StoredDraws, variables: Mapping[str, Variable], data: Coun
         and is_simplex(values)
     }
     # The program was given the tokens in our order, and not in that of the file that they came from.
-    return arrange(replace(stored, dims=in_order | stored.dims), variables, data.with_table(data.counts), {})[
-        0
-    ]
+    stored, data = replace(stored, dims=in_order | stored.dims), data.with_table(data.counts)
+    return arrange(stored, variables, data, {})[0]
 
 
 @lru_cache(maxsize=8)

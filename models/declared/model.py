@@ -41,10 +41,12 @@ class Observations:
 class DeclaredModel:
     """It holds the model pickled, as it was when handed in. `spec` is how the command line names it."""
 
-    def __init__(self, model: PyMCModel, spec: str = "") -> None:
+    spec = ""
+
+    def __init__(self, model: PyMCModel) -> None:
         import cloudpickle
 
-        self._pickled, self.spec = cloudpickle.dumps(model), spec
+        self._pickled = cloudpickle.dumps(model)
         self.title = model.name or "A PyMC model"
 
     def __repr__(self) -> str:

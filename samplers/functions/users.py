@@ -41,12 +41,14 @@ class FunctionSampler:
     """A `sample` function, and any `step` and `conditional`, behind checks on all that they return.
 
     `first_label` is where their labels start, once known. An `approximate` one is not meant to be exact.
+    One that is another program has the `arguments` by which the command line names it.
     """
 
     name: str
     functions: Mapping[str, Function]
     approximate: bool = False
     first_label: int | None = None
+    arguments: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, sample: Any) -> Self:
@@ -79,6 +81,8 @@ class FunctionSampler:
             return self.functions[role](model, data, *arguments, **keywords)
         except NotImplementedError as reason:
             raise Unsupported(f"Not supported: {reason or 'NotImplementedError'}") from None
+        except SamplerError as error:
+            raise SamplerError(f"On the case {case.name}: {error}") from None
         except (Exception, SystemExit) as error:
             raise SamplerError(
                 f"Your `{role}` raised on the case {case.name}, with {case.model!r}. If it does not support "
