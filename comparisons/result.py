@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from bentcoin.formats.storage.disk import Writer
 from bentcoin.formats.storage.results import listed, plain
-from bentcoin.models import Model
+from bentcoin.models import Counts, Model
 from bentcoin.models.core.naming import ModelRecord, describe_model
 from bentcoin.models.declared.model import Observations
 from bentcoin.models.protocol import Data
@@ -48,10 +48,11 @@ class Provenance:
 
 def provenance(model: Model | None, data: Data, seed: int | None, **settings: Any) -> Provenance:
     """The provenance of a result made now."""
+    sizes = None
     if isinstance(data, Observations):
         sizes = DataRecord(0, 0, 0, sum(values.size for values in data.arrays.values()), data.digest, [])
-    else:
-        sizes = data and DataRecord(*data.shape, data.counts.nnz, data.tokens, data.digest, [*data.notes])
+    elif isinstance(data, Counts):
+        sizes = DataRecord(*data.shape, data.counts.nnz, data.tokens, data.digest, [*data.notes])
     return Provenance(describe_model(model) if model else None, sizes, seed, settings, _versions())
 
 

@@ -28,7 +28,7 @@ FIXED_MODEL = (
 
 
 def conclude(
-    trials: list[Trial], model: Model, functions: FunctionSampler, missing: list[str]
+    trials: list[Trial], model: Model, functions: FunctionSampler, missing: list[str] | None
 ) -> tuple[Verdict, str, float, Trial | None]:
     """The verdict, its reason, the bound, and the test that stands in the way of a pass."""
     held = [trial for trial in trials if trial.verdict != "skipped"]
@@ -136,7 +136,7 @@ def lacking_tests(context: AuditContext | None, skip: Collection[str]) -> list[s
     if context is None:
         return found
     if not context.judge:
-        missing = " and ".join(unreturned(context.case.model, context.case.data, context.returned))
+        missing = " and ".join(unreturned(context.case.model, context.case.data, context.returned) or ())
         found.append(f"{POSTERIOR}, for want of {missing or 'exact answers'}.")
     # A test that the model or a program cannot have is no gap that its user could close.
     tests = [

@@ -15,7 +15,10 @@ def simulation_obstacle(case: Case) -> str:
     """Why the model cannot be simulated, if it cannot."""
     if isinstance(case.model, Generative) and not isinstance(case.model, DeclaredModel):
         return ""
-    model, data = declared(case.model, case.data)
+    try:
+        model, data = declared(case.model, case.data)
+    except OutOfReach as reason:
+        return str(reason)
     if model is not case.model:
         observed, table = (
             [values.ravel() for values in data.arrays.values()],

@@ -64,7 +64,8 @@ def balance(
     chain = {name: chain[name][stride - 1 :: stride] for name in declaration.variables}
     broken = tuple(name for name, values in chain.items() if not np.isfinite(values).all())
     if broken or length_of(chain) < 4:
-        return Balance(targets, draws, stride, *[np.empty(0)] * 4, broken=broken)
+        nothing = np.empty(0)
+        return Balance(targets, draws, stride, nothing, nothing, nothing, nothing, broken=broken)
     states = model.sorted_states(chain)
     results, rounding = density(states, observed), _rounding(model, states, digits)
     region = _region(model, states, observed, GRAINS * rounding)
@@ -177,7 +178,7 @@ def _rounding(model: DeclaredModel, states: np.ndarray, digits: Mapping[str, Dig
         if model.declaration.variables[name].discrete:
             found[:, at] = 0
         elif name in digits:
-            relative = 5 * 10.0 ** -digits[name].significant if digits[name].significant else 0.0
+            relative = 5 * 10.0 ** -(digits[name].significant or np.inf)
             found[:, at] += np.maximum(digits[name].grain / 2, relative * np.abs(states[:, at]))
     return found
 

@@ -16,7 +16,7 @@ from bentcoin.comparisons.judging.excuses import SLOWEST
 from bentcoin.comparisons.judging.measures.diagnostics import LEAST_ESS
 from bentcoin.comparisons.judging.measures.values import each_chain
 from bentcoin.comparisons.judging.obstacles import Obstacle
-from bentcoin.comparisons.verdicts import Identity, Judgement
+from bentcoin.comparisons.verdicts import Identity, Judgement, Status
 from bentcoin.models import Draws, Model
 from bentcoin.models.declared.model import DeclaredModel
 from bentcoin.models.protocol import Data
@@ -167,7 +167,7 @@ def _rows(model: DeclaredModel, found: Imbalances, failed: np.ndarray) -> tuple[
         )
         largest = largest if rare else max(largest, float(noise.max()))
         spread = errors[1] if len(errors) > 1 else np.nan
-        status = "fail" if failed[both].any() else "rare" if rare else "pass"
+        status: Status = "fail" if failed[both].any() else "rare" if rare else "pass"
         rows.append(Identity(target.name, status, float(errors[0]), float(noise[0]), float(spread), bound))
     return rows, largest
 

@@ -1,13 +1,15 @@
 """Which moves are made on a model, and what each is called."""
 
+import pickle
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from bentcoin.comparisons.engines.pymc.setup import ensure_compile_folder
 from bentcoin.comparisons.verdicts import MODES
-from bentcoin.models import Model
+from bentcoin.models import Counts, Model, OutOfReach
 from bentcoin.models.declared.model import DeclaredModel, Observations
 from bentcoin.models.protocol import Data, HasConditionals
 
@@ -28,31 +30,42 @@ class Target:
     labels: int = 0
 
 
-@lru_cache(maxsize=16)
 def declared(model: Model, data: Data) -> tuple[DeclaredModel, Observations]:
     """A PyMC model with its data, or the declaration of any other model on these data."""
-    if isinstance(model, DeclaredModel):
-        return model, data
-    found = DeclaredModel(model.to_pymc(data))
+    import cloudpickle
+
+    return (model, data) if isinstance(model, DeclaredModel) else _declared(cloudpickle.dumps(model), data)
+
+
+@lru_cache(maxsize=16)
+def _declared(pickled: bytes, data: Counts) -> tuple[DeclaredModel, Observations]:
+    ensure_compile_folder()
+    try:
+        found = DeclaredModel(pickle.loads(pickled).to_pymc(data))
+    except NotImplementedError:
+        raise OutOfReach("it has no PyMC declaration") from None
     return found, found.observations()
 
 
-def unreturned(model: Model, data: Data, returned: Collection[str]) -> list[str]:
-    """The variables that the density needs, and that are not among the `returned` ones."""
+def unreturned(model: Model, data: Data, returned: Collection[str]) -> list[str] | None:
+    """The variables that the density needs and that were not returned, or None if no variables would do.
+
+    A model with conditionals of its own is left to those.
+    """
     if isinstance(model, HasConditionals):
-        return []
-    own, observations = declared(model, data)
-    ours = model.variables(data)
-    return [
-        name
-        for name, variable in own.variables(observations).items()
-        if name not in returned or ours[name].shape != variable.shape
-    ]
+        return None
+    try:
+        needed, ours = declared(model, data)[0].declaration.variables, model.variables(data)
+    except OutOfReach:
+        return None
+    if any(name not in ours or ours[name].shape != variable.shape for name, variable in needed.items()):
+        return None
+    return [name for name in needed if name not in returned]
 
 
 def has_identities(model: Model, data: Data, returned: Collection[str]) -> bool:
-    """Whether they can judge these variables. A model with conditionals of its own is left to those."""
-    return not isinstance(model, HasConditionals) and not unreturned(model, data, returned)
+    """Whether they can judge these variables."""
+    return unreturned(model, data, returned) == []
 
 
 def targets_of(model: DeclaredModel) -> list[Target]:
@@ -60,7 +73,7 @@ def targets_of(model: DeclaredModel) -> list[Target]:
     declaration, density, found = model.declaration, model.declaration.density, []
     large = sum(at.stop - at.start > 8 for at in density.free.places.values())
     most = MOST_SINGLE if density.free.size <= MOST_SINGLE else max(8, MOST_SINGLE // 2 // max(large, 1))
-    together = np.count_nonzero(~density.discrete) > 1 and density.free.size <= MOST_TOGETHER
+    together = int(np.count_nonzero(~density.discrete)) > 1 and density.free.size <= MOST_TOGETHER
     for name, at in density.free.places.items():
         variable, size = declaration.variables[name], at.stop - at.start
         names = declaration.names[name]

@@ -68,8 +68,8 @@ class Density:
         for rv in model.free_RVs:
             transform, value = self.transforms[rv.name], model.rvs_to_values[rv]
             free = rv if transform is None else transform.forward(rv, *rv.owner.inputs)
-            (free,) = graph_replace([free + shifts[rv.name]], given, strict=False)
-            moved[value] = value.type.filter_variable(free.astype(value.dtype))
+            shifted = (free + shifts[rv.name]).astype(value.dtype)
+            moved[value] = value.type.filter_variable(graph_replace(shifted, given, strict=False))
         terms = [term.sum() for term in model.logp(sum=False)]
         derived = _derived(model, terms)
         self.derived = Layout({name: shape for name, (_, shape) in derived.items()})
@@ -78,7 +78,7 @@ class Density:
         result = pt.concatenate([part.ravel().astype("float64") for part in parts])
         result = graph_replace(result, moved, strict=False)
         held = [v for v in graph_inputs([result]) if isinstance(v, SharedVariable) and hasattr(v, "ndim")]
-        return graph_replace(result, {v: pt.constant(v.get_value()) for v in held}, strict=False)
+        return graph_replace(result, [(v, pt.constant(v.get_value())) for v in held], strict=False)
 
     def __call__(self, states: np.ndarray, observed: np.ndarray, shift: Any = 0.0) -> np.ndarray:
         """The result for each row of `states`. It is NaN for one whose discrete values are out of range."""
@@ -104,7 +104,9 @@ def _as_types(model: PyMCModel, parts: Mapping[str, Any]) -> dict[Any, Any]:
 def _derived(model: PyMCModel, terms: list[Any]) -> dict[str, tuple[Any, tuple[int, ...]]]:
     """The log likelihood, the log prior and the small Deterministics, each with its shape."""
     free = len(model.free_RVs)
-    found = {"log likelihood": (pt.add(0.0, *terms[free:]), ())} if terms[free:] else {}
+    found: dict[str, tuple[Any, tuple[int, ...]]] = {}
+    if terms[free:]:
+        found["log likelihood"] = pt.add(0.0, *terms[free:]), ()
     found["log prior"] = model.logp(model.free_RVs, jacobian=False), ()
     if model.deterministics:
         shapes = pm.compile([], [each.shape for each in model.deterministics], mode=PLAIN_PYTHON)()

@@ -65,10 +65,10 @@ def support(model: PyMCModel, rv: Any) -> tuple[Any, Any]:
         ends = [0, op.dist_params(rv.owner)[0]]
     else:
         return unknown
-    ends = [pytensor.tensor.as_tensor(end) for end in ends]
-    if value_ancestors(ends) & set(model.basic_RVs):
+    tensors = [pytensor.tensor.as_tensor(end) for end in ends]
+    if value_ancestors(tensors) & set(model.basic_RVs):
         return unknown
-    return tuple(pytensor.function([], ends, mode=PLAIN_PYTHON)())
+    return tuple(pytensor.function([], tensors, mode=PLAIN_PYTHON)())
 
 
 def variable_of(model: PyMCModel, rv: Any, shape: tuple[int, ...]) -> Variable:
