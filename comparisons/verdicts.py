@@ -32,7 +32,6 @@ type Cause = Literal[
 """Why a verdict is inconclusive."""
 
 FALSE_ALARM_RATE = 0.001  # for a whole run, however many tests it holds
-MODES = "This says nothing about whether the chains found every mode."  # of a pass by local identities
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -66,16 +66,14 @@ def _replicate(sampler: FunctionSampler, case: Case, rng: np.random.Generator, t
 
 def _trouble(truth: np.ndarray, chains: np.ndarray) -> tuple[bool, np.ndarray]:
     """Whether the chain is too slow to be ranked among, and in which quantities it is far from the truth."""
-    ranks = chains.argsort(axis=1).argsort(axis=1) - (chains.shape[1] - 1) / 2
-    moves = np.count_nonzero(np.diff(chains), axis=1)
-    distinct = np.count_nonzero(np.diff(np.sort(chains)), axis=1)
+    from scipy.stats import rankdata
+
+    ranks = rankdata(chains, axis=1) - (chains.shape[1] + 1) / 2
     memory = np.vecdot(ranks[:, 1:], ranks[:, :-1]) / np.vecdot(ranks, ranks)
-    fractional = (chains % 1 != 0).any(axis=1)
-    smooth = distinct >= RIVALS
-    slow = (smooth & (memory > REMEMBERED)) | (fractional & (moves == distinct) & ~smooth & (moves > 0))
+    varies = (chains != np.median(chains, axis=1, keepdims=True)).sum(axis=1) >= RIVALS / 2
     low, high = chains.min(axis=1), chains.max(axis=1)
-    far = (smooth | (fractional & (moves == 0))) & ((truth < 2 * low - high) | (truth > 2 * high - low))
-    return bool(slow.any()), far & ~np.isclose(truth, low, 1e-9, 0)
+    far = (truth < 2 * low - high) | (truth > 2 * high - low)
+    return bool((varies & (memory > REMEMBERED)).any()), far & ~np.isclose(truth, low, 1e-9, 0)
 
 
 def _ranks(sampler: FunctionSampler, case: Case, rng: np.random.Generator, thin: int) -> list[Ranked]:
@@ -94,8 +92,7 @@ def run(context: AuditContext, level: float, expected: float) -> Trial:
     replicates = [each for run in context.run(TITLE, _ranks, thin, expected=expected).results for each in run]
     settled = [each for each in replicates if not each.slow]
     missed = Counter(name for each in settled for name in each.far).most_common(1) or [("", 0)]
-    # A chain that is in the wrong mode by chance, or in another labelling, fits the data well now and then.
-    lost = sum("log likelihood" in each.far for each in settled) > 0.9 * len(replicates)
+    lost = missed[0][1] > (1 - MISSED) * len(replicates)  # one that misses modes finds the right one at times
     usable = settled if lost else [each for each in settled if not each.far]
     trial = _uniformity(context, usable, thin, level) if len(usable) >= REPLICATES else None
     if trial is not None and trial.verdict == "fail":

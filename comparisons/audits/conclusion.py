@@ -56,8 +56,8 @@ def conclude(
             t.case for t in held if t.test == POSTERIOR
         }
         reason = f"The sampler passes: none of {len(held)} tests finds a fault. On {cases} "
-        if any(look.identities for look in looks):
-            reason += f"{would_show(bound)}"
+        if (loosest := max(looks, key=lambda look: look.bound)).identities:
+            reason += would_show(loosest)
         else:
             reason += (
                 f"its means and SDs are right to within {bound:.2g} posterior SD, and its percentiles to "

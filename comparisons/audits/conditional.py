@@ -92,9 +92,6 @@ def _of_declared(sampler: FunctionSampler, case: Case, rng: np.random.Generator)
     """The first disagreement, if any, and the variables that have a conditional."""
     declaration, tested = cast(DeclaredModel, case.model).declaration, set()
     density = declaration.density
-    logs = [
-        density.values.stop + at.start for n, at in density.derived.places.items() if n.startswith("log ")
-    ]
     for turn in range(STATES):
         drawn = declaration.random_state(rng)
         arrays = {name: drawn[name] for name in case.data.arrays}
@@ -114,11 +111,7 @@ def _of_declared(sampler: FunctionSampler, case: Case, rng: np.random.Generator)
                 continue
             rows = np.tile(declaration.state.row(state), (found[0].size, 1))
             rows[:, declaration.state.places[name].start + place] = found[0]
-            right = np.nan_to_num(
-                density(rows, declaration.observed.row(arrays))[:, logs].sum(axis=1),
-                nan=-np.inf,
-                neginf=-np.inf,
-            )
+            right = density.untransformed(rows, declaration.observed.row(arrays))
             tested.add(name)
             if np.isfinite(right).any() and _error(found[1], softmax(right)) > PRECISION:
                 shown = (np.round(each[:10], 5).tolist() for each in (found[0], found[1], softmax(right)))

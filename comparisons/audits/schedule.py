@@ -197,6 +197,10 @@ class AuditSchedule:
         cause, again = self._causes[name], "and run `bentcoin audit` again."
         if cause in MENDS:
             return f"{'Take all randomness from `rng`' if cause == 'twins' else MENDS[cause]}, {again}"
+        if cause == "drift":
+            return f"Warm up for longer inside `sample`, {again}"
+        if cause == "split" and self.contexts[name].judge != "exact":
+            return f"Add a move between the modes, {again}"
         if cause == "nothing":
             return f"{NONE_IN_REACH} from these variables. Return others, or use other data, {again}"
         in_reach = partial(posterior.draws_in_reach, self.contexts[name])

@@ -12,13 +12,14 @@ from scipy.special import stdtr
 from bentcoin.comparisons.conditionals import diagnosis
 from bentcoin.comparisons.conditionals.tracks import Pooled, Track
 from bentcoin.comparisons.judging.measures.discrepancy import tail_probability
-from bentcoin.comparisons.verdicts import MODES, Cause, Judgement, Shift
+from bentcoin.comparisons.verdicts import Cause, Judgement, Shift
 from bentcoin.models import Model
 
 GROSS = 9  # an imbalance that stands out even at so many times its variance needs no estimate of its scatter
 DRIFT_MARGIN = 3  # times the imbalance that a drift accounts for
 ENOUGH_DRAWS = 20  # a prior that so many good draws could not bound blocks no pass
 FROZEN = 0.01  # of a sweep, between draws
+MODES = "This says nothing about whether the chains found every mode."
 
 type Start = Literal["unknown", "warm", "posterior"]
 """Where chains began. Not moving is no excuse for warm ones, nor is drift for those from the posterior."""

@@ -11,6 +11,7 @@ from bentcoin.comparisons.identities.balance import Balance, balance
 from bentcoin.comparisons.identities.imbalances import RARE, SIGHTINGS, Imbalances
 from bentcoin.comparisons.identities.moves import FEATURES, LOCATION, SPREAD
 from bentcoin.comparisons.identities.plan import declared, would_show
+from bentcoin.comparisons.identities.screening import VISITS
 from bentcoin.comparisons.judging.examination import Rules
 from bentcoin.comparisons.judging.excuses import SLOWEST
 from bentcoin.comparisons.judging.measures.diagnostics import LEAST_ESS
@@ -25,6 +26,7 @@ from bentcoin.samplers.functions.digits import Digits
 
 FEWEST_BLOCKS, FEWEST_EFFECTIVE = 20, 50  # below which nothing can fail
 LOST_TO_ROUNDING = 0.02  # the share of the draws that it may leave without a density
+STRAYS = 0.001  # of the draws: three times what the posterior could have
 DOUBT = 0.005  # the level at which the tests together block a pass
 
 
@@ -76,10 +78,8 @@ def judge_balances(
     )
     if broken := [name for chain in chains for name in chain.broken]:
         return replace(base, cause="nan", reason=f"“{broken[0]}” is not a finite number in some draws.")
-    impossible = float(np.mean([chain.impossible for chain in chains]))
-    if impossible > LOST_TO_ROUNDING * (rounded or any(chain.outside for chain in chains)):
-        reason = f"The model gives {100 * impossible:.2g}% of the draws a density of zero."
-        return replace(base, verdict="fail", reason=reason, diagnosis=wording.IMPOSSIBLE)
+    if fault := _ruled_out(chains, rules, rounded):
+        return replace(base, verdict="fail", reason=fault[0], diagnosis=fault[1])
     if len(chains[0].blocks) < (FEWEST_BLOCKS if len(chains) < 100 else 8):
         longer = 2 * (7.5 / rules.tolerance) ** 2 / total
         return replace(
@@ -91,7 +91,7 @@ def judge_balances(
     ess = np.full(len(found.targets), float(total)) if rules.order == "independent" else found.own_ess()
     p = found.p_values(ess) if ess.max() >= FEWEST_EFFECTIVE else np.ones(found.mean.shape)
     obstacle = _illness(found, chains, divergences, rules)
-    if not obstacle and rules.order == "unknown" and (p < level).any() and not _shows_order(found):
+    if not obstacle and (p < level).any() and _may_be_shuffled(found, chains, rules):
         p = found.p_values(ess / SLOWEST, SLOWEST)
         obstacle = None if (p < level).any() else Obstacle("order", wording.OUT_OF_ORDER)
     failed = (p < level) & (not obstacle)
@@ -114,14 +114,37 @@ def judge_balances(
     if failed.any():
         reason, diagnosis = wording.failure(model, found, np.where(failed, p, np.inf), compared)
         return replace(judgement, verdict="fail", reason=reason, diagnosis=diagnosis)
-    if obstacle := obstacle or _shortfall(found, rows, bound, p.min() * compared, rules.tolerance):
+    if (
+        obstacle := obstacle
+        or _unmeasured(chains, rules.tolerance)
+        or _shortfall(found, rows, bound, p.min() * compared, rules.tolerance)
+    ):
         cause, needed = obstacle.cause, 1.3 * max((7.5 / rules.tolerance) ** 2, 2 * LEAST_ESS)
         least = 30.0 if cause in ("stuck", "split") else 4.0 if cause == "doubt" else 2.0
-        longer = max(least, needed / max(judgement.ess, 1))
+        longer = np.inf if cause == "nothing" else max(least, needed / max(judgement.ess, 1))
         bound = judgement.bound if cause in ("short", "doubt") else np.nan
         return replace(judgement, **obstacle._asdict(), longer=longer, bound=bound)
-    reason = f"None of {compared:,} tests finds a fault, and {would_show(bound)}"
+    reason = f"None of {compared:,} tests finds a fault, and {would_show(judgement)}"
     return replace(judgement, verdict="pass", reason=reason)
+
+
+def _ruled_out(chains: Sequence[Balance], rules: Rules, rounded: bool) -> tuple[str, str] | None:
+    """The reason and the diagnosis, for draws that no slow mixing leads to."""
+    impossible = float(np.mean([chain.impossible for chain in chains]))
+    if impossible > LOST_TO_ROUNDING * (rounded or any(chain.outside for chain in chains)):
+        return f"The model gives {100 * impossible:.3g}% of the draws a density of zero.", wording.IMPOSSIBLE
+    if rules.order == "unknown" or any(chain.recurs for chain in chains):  # one spell could look like many
+        return None
+    if clipped := [chain.clipped for chain in chains if chain.clipped]:
+        return f"“{clipped[0]}” lies on a bound far more often than the density allows.", wording.CLIPPED
+    share = np.mean([chain.strays[0] for chain in chains])
+    if share > STRAYS and sum(chain.strays[1] - 1 for chain in chains) >= VISITS:
+        return (
+            f"Again and again, in {share:.1%} of the draws, the chains jump to where the density is "
+            "next to nothing.",
+            wording.STRAYS,
+        )
+    return None
 
 
 def _stuck(found: Imbalances, chains: Sequence[Balance]) -> list[list[str]]:
@@ -133,21 +156,35 @@ def _stuck(found: Imbalances, chains: Sequence[Balance]) -> list[list[str]]:
 
 def _illness(found: Imbalances, chains: Sequence[Balance], divergences: int, rules: Rules) -> Obstacle | None:
     """Why the draws can neither pass nor fail."""
+    for number, names in enumerate(_stuck(found, chains), 1):
+        if names and rules.order != "independent":
+            return Obstacle("stuck", f"Chain {number} is stuck: “{names[0]}” never changes.")
     if coarse := sorted({name for chain in chains for name in chain.coarse}):
         return Obstacle("digits", f"The values were saved with too few digits to judge {', '.join(coarse)}.")
-    if rules.order == "independent":
-        return None
-    for number, names in enumerate(_stuck(found, chains), 1):
-        if names:
-            return Obstacle("stuck", f"Chain {number} is stuck: “{names[0]}” never changes.")
     for (first, one), (second, other) in combinations(enumerate(chains[:50], 1), 2):
         if found.varies.any() and np.array_equal(one.kept, other.kept, equal_nan=True):
             return Obstacle("twins", f"Chains {first} and {second} are identical.")
     return Obstacle("divergences", f"{divergences:,} draws diverged.") if divergences else None
 
 
-def _shows_order(found: Imbalances) -> bool:
-    return found.slowest < 0.6 * found.ranks[0].size
+def _may_be_shuffled(found: Imbalances, chains: Sequence[Balance], rules: Rules) -> bool:
+    recur = rules.order in ("claimed", "unknown") and any(chain.recurs for chain in chains)
+    return recur or (rules.order == "unknown" and found.slowest > 0.6 * found.ranks[0].size)
+
+
+def _unmeasured(chains: Sequence[Balance], tolerance: float) -> Obstacle | None:
+    """Draws that the moves say nothing of, if there are enough to matter."""
+    if (outside := float(np.mean([chain.outside for chain in chains]))) > tolerance / 5:
+        return Obstacle(
+            "digits", f"No fault was found, but {outside:.0%} of the draws lie within rounding of a bound."
+        )
+    shares, _, ratios = zip(*(chain.strays for chain in chains), strict=True)
+    if np.mean(shares) > STRAYS or max(ratios) > np.log(1e5 * len(chains) * chains[0].draws):
+        return Obstacle(
+            "drift",
+            "Some draws lie far out, where the density is next to nothing. Warm-up could explain that.",
+        )
+    return None
 
 
 def _rows(model: DeclaredModel, found: Imbalances, failed: np.ndarray) -> tuple[list[Identity], float]:
@@ -178,6 +215,15 @@ def _shortfall(
     """Why draws with no fault still do not pass."""
     if all(row.status == "rare" for row in rows):
         return Obstacle("nothing", "Nothing was compared: under the model, every unknown is all but certain.")
+    if fixed := [
+        r.name
+        for r, a in zip(rows, found.chance[: found.alone.size][found.alone], strict=True)
+        if not a and r.status != "rare"
+    ]:
+        return Obstacle(
+            "nothing",
+            f"“{fixed[0]}” cannot change on its own, as under a fixed sum, so no small move can judge it.",
+        )
     names = [*(row.name for row in rows), "log likelihood", "log density"]
     across = np.where(found.varies, np.nan_to_num(found.across), np.inf)
     worst = int(across.argmin())

@@ -13,7 +13,7 @@ import numpy as np
 from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.random import uniform
 
-LOCATION, SPREAD, DENSITY, LIKELIHOOD = range(FEATURES := 4)
+LOCATION, SPREAD, DENSITY, LIKELIHOOD, GAPS = range(FEATURES := 5)
 LIMIT = 2.5  # no feature goes further from its centre, in units of its scale
 
 
@@ -75,6 +75,12 @@ def _feature(value: float, centre: float, scale: float) -> float:
 
 
 @kernel(_nrt=False)
+def _rough(value: float) -> float:
+    """A feature that jumps about from one whole number to the next, and so shows values that are skipped."""
+    return (math.cos(math.pi * value) + math.sin(1.7 * value * value)) / 2
+
+
+@kernel(_nrt=False)
 def _step(moves: Moves, move: int, geometry: Geometry, column: int, rng: Array) -> float:
     """Of random length, so that no grid in the draws can line up with it."""
     if moves.labels[move]:
@@ -102,9 +108,8 @@ def flows(
 ) -> None:
     """Add each draw's imbalances to its row of `blocks`, which is blocks × moves × features.
 
-    `sums`, moves × 8, gains for each feature half the mean of a × change², which is the imbalance that a
-    tilt by that feature would give. It then gains a, and the first, second and fourth powers of the column's
-    own feature.
+    Each move's row of `sums` gains, for each feature, half of a × change²: the imbalance that a tilt by that
+    feature would give. It then gains a, and the first, second and fourth powers of the column's own feature.
     """
     shift, change = np.zeros(geometry.discrete.size), np.zeros(FEATURES)
     likelihood = region.first_value + states.shape[1]
@@ -140,6 +145,8 @@ def flows(
                 change[LOCATION], change[SPREAD] = after - before, (after**2 - before**2) / 2
                 change[DENSITY] = 2 * math.tanh((new[-1] - now[-1]) / 2)
                 change[LIKELIHOOD] = 2 * math.tanh((new[likelihood] - now[likelihood]) / 2)
+                whole = column < shift.size and geometry.discrete[column] and labels != 2
+                change[GAPS] = _rough(new[column]) - _rough(now[column]) if whole else 0.0
                 sums[move, FEATURES] += chance
                 for feature in range(FEATURES):
                     blocks[block_of[draw], move, feature] += chance * change[feature]

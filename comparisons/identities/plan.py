@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from bentcoin.comparisons.engines.pymc.setup import ensure_compile_folder
-from bentcoin.comparisons.verdicts import MODES
+from bentcoin.comparisons.verdicts import Judgement
 from bentcoin.models import Counts, Model, OutOfReach
 from bentcoin.models.declared.model import DeclaredModel, Observations
 from bentcoin.models.protocol import Data, HasConditionals
@@ -90,9 +90,12 @@ def targets_of(model: DeclaredModel) -> list[Target]:
     return found
 
 
-def would_show(bound: float) -> str:
+def would_show(judgement: Judgement) -> str:
     """What a pass by these moves bounds."""
+    grouped = " or group of unknowns" * any(" to " in row.name for row in judgement.identities)
     return (
-        f"a shift or a change of spread of {bound:.2g} posterior SD in any one unknown would have shown. "
-        f"{MODES}"
+        f"a shift or a change of spread of {judgement.bound:.2g} posterior SD in any one "
+        f"unknown{grouped} would "
+        "have shown. This says little of the far tails, and nothing about whether the chains found "
+        "every mode."
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from bentcoin.comparisons.identities.balance import Balance
 from bentcoin.comparisons.identities.imbalances import Imbalances
-from bentcoin.comparisons.identities.moves import DENSITY, LIKELIHOOD, LOCATION, SPREAD
+from bentcoin.comparisons.identities.moves import DENSITY, GAPS, LIKELIHOOD, LOCATION, SPREAD
 from bentcoin.comparisons.verdicts import Identity
 from bentcoin.models.declared.model import DeclaredModel
 
@@ -14,15 +14,18 @@ IMPOSSIBLE = (
     "Look for a value beyond its bounds, a variable that was left on a transformed scale, or labels that "
     "are numbered otherwise than in PyMC."
 )
+CLIPPED = "Look for a value that is clipped to its bound, where it should be drawn again or refused."
+STRAYS = "Look for a move that is accepted without its test, or a number that overflows."
 OUT_OF_ORDER = (
-    "The draws are further off than independent ones would be. Their order is unknown, so autocorrelation "
-    "could explain it."
+    "The draws are further off than independent ones would be. Their order is unknown, or values recur "
+    "as if they were shuffled, so autocorrelation could explain it."
 )
 _WAYS = {
     LOCATION: ("is too high", "is too low"),
     SPREAD: ("is too widely spread", "is too narrowly spread"),
     DENSITY: ("keeps too much to where the density is high", "strays too much to where the density is low"),
     LIKELIHOOD: ("follows the data too closely", "follows the data too little"),
+    GAPS: ("takes some values too often and their neighbours too seldom",) * 2,
 }
 
 
@@ -34,7 +37,7 @@ def failure(model: DeclaredModel, found: Imbalances, p: np.ndarray, compared: in
     alone = np.array([not target.together for target in found.targets])
     # A variable's own update shows most plainly in the moves of that variable alone.
     telling = scores * alone[:, None] if failed[alone].any() else scores
-    index, feature = np.unravel_index((telling * [1, 0.9, 0.7, 0.7]).argmax(), scores.shape)
+    index, feature = np.unravel_index((telling * [1, 0.9, 0.7, 0.7, 0.6]).argmax(), scores.shape)
     target, error = found.targets[index], found.error[index, feature]
     size = f" by about {abs(error):.2g} posterior SD" if target.together and abs(error) < 1 else ""
     reason = (
@@ -49,7 +52,7 @@ def failure(model: DeclaredModel, found: Imbalances, p: np.ndarray, compared: in
     off = sorted((name for name in worst if worst[name]), key=lambda name: -worst[name])
     if not off:
         return reason, ""
-    others = f" {' and '.join(off[1:4])} may only follow it." * bool(off[1:])
+    others = f" Also off, perhaps as a result: {', '.join(off[1:4])}." * bool(off[1:])
     hint = ""
     if model.declaration.density.transforms[off[0]] is not None and feature == LOCATION:
         hint = " If it moves on another scale, check the Jacobian; and check each rate against a scale."
@@ -73,7 +76,7 @@ def caveats(
         said.append(
             f"The bound leaves out what hardly ever changes, by the draws and the density: “{rare[0]}”{more}."
         )
-    if (outside := np.mean([chain.outside for chain in chains])) > 0.005:
+    if (outside := np.mean([chain.outside for chain in chains])) > 0.001:
         said.append(f"{outside:.1%} of the draws lie within rounding of a bound, and are not judged.")
     if chains[0].stride > 1:
         said.append(f"To save time, one draw in {chains[0].stride} was measured.")

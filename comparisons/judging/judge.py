@@ -12,6 +12,7 @@ from bentcoin.comparisons.judging.measures.expectations import Expected
 from bentcoin.comparisons.judging.measures.tally import Tally
 from bentcoin.comparisons.judging.rivals import likely_cause
 from bentcoin.comparisons.verdicts import Judgement
+from bentcoin.models.declared.model import DeclaredModel
 
 _BOUNDED = (
     "short",
@@ -40,6 +41,7 @@ def judge(expected: Expected, chains: Sequence[Tally], rules: Rules, divergences
     obstacle = None if faults or ties else obstacle or obstacles.shortfall(found)
     bound, covered = float(found.bounds.max()), findings.coverage(found, failed)
     count = int((found.applies.any(axis=0) & ~found.tests.constant).sum())
+    model = expected.panel.model
     judgement = Judgement(
         "pass",
         _passing(found, count),
@@ -54,7 +56,8 @@ def judge(expected: Expected, chains: Sequence[Tally], rules: Rules, divergences
         unchecked=expected.panel.unchecked,
         missing=expected.panel.missing,
         unread=expected.panel.unread,
-        caveats=findings.caveats(found, covered, not (faults or ties or obstacle)),
+        caveats=findings.caveats(found, covered, not (faults or ties or obstacle))
+        + (model.caveats if isinstance(model, DeclaredModel) else []),
         families=covered,
         findings=findings.shown(found, faults),
     )
@@ -64,7 +67,8 @@ def judge(expected: Expected, chains: Sequence[Tally], rules: Rules, divergences
             "error."
         )
         labels = found.labelled[list(faults)].all()
-        diagnosis = _LABELS if labels else likely_cause(found.tests, found.judged) if rules.rivals else ""
+        rivals = rules.rivals and not isinstance(model, DeclaredModel)  # whose priors have no names
+        diagnosis = _LABELS if labels else likely_cause(found.tests, found.judged) if rivals else ""
         bound = float(np.max(found.tests.bound[failed], initial=bound))
         reason = f"{next(iter(faults.values()))}. {tally}"
         return replace(judgement, verdict="fail", reason=reason, diagnosis=diagnosis, bound=bound)

@@ -17,7 +17,13 @@ from pytensor.graph.basic import equal_computations
 from bentcoin.models.checks.elements import element_names
 from bentcoin.models.core.errors import InputError, OutOfReach
 from bentcoin.models.declared.density import Density
-from bentcoin.models.declared.layout import PLAIN_PYTHON, Layout, value_ancestors, variable_of
+from bentcoin.models.declared.layout import (
+    PLAIN_PYTHON,
+    RowLayout,
+    has_point_mass,
+    value_ancestors,
+    variable_of,
+)
 from bentcoin.models.declared.simulation import Simulator
 from bentcoin.models.declared.symmetry import Relabelling, find_relabellings
 from bentcoin.models.protocol import Draws, PyMCModel
@@ -42,9 +48,14 @@ class Declaration:
                 "The PyMC model's observations must be arrays or pm.Data, not minibatches."
             ) from None
         self.real = {name: values.astype(model[name].dtype) for name, values in self.real.items()}
+        if mixed := [rv.name for rv in model.free_RVs if has_point_mass(model, rv)]:
+            raise InputError(
+                f"{mixed[0]} is partly a point mass and partly a density, which cannot be judged. Declare it "
+                "as a Deterministic of a discrete and a continuous variable."
+            )
         shapes = model.eval_rv_shapes()
-        self.state = Layout({rv.name: shapes[rv.name] for rv in model.free_RVs})
-        self.observed = Layout({name: values.shape for name, values in self.real.items()})
+        self.state = RowLayout({rv.name: shapes[rv.name] for rv in model.free_RVs})
+        self.observed = RowLayout({name: values.shape for name, values in self.real.items()})
         self.variables = {n: variable_of(model, model[n], shape) for n, shape in self.state.shapes.items()}
         self.axes = {
             dim: list(model.coords.get(dim) or range(size))

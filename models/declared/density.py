@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.logprob.transforms import CircularTransform
 from pymc.util import UNSET
 from pytensor.compile import SharedVariable
 from pytensor.graph import graph_replace
 from pytensor.graph.traversal import graph_inputs
 
-from bentcoin.models.declared.layout import PLAIN_PYTHON, Layout, support
+from bentcoin.models.declared.layout import PLAIN_PYTHON, RowLayout, support
 from bentcoin.models.jit import Array, by_address, kernel
 from bentcoin.models.protocol import PyMCModel
 
@@ -36,14 +37,16 @@ class Density:
     It takes `model` for its own, and changes it.
     """
 
-    def __init__(self, model: PyMCModel, state: Layout, observed: Layout) -> None:
+    def __init__(self, model: PyMCModel, state: RowLayout, observed: RowLayout) -> None:
         for rv in model.free_RVs:  # moves must keep to a simplex, say, even where PyMC was told not to
             if model.rvs_to_transforms[rv] is None:
                 model.create_value_var(rv, default_transform=UNSET, transform=UNSET)
+            if isinstance(model.rvs_to_transforms[rv], CircularTransform):  # which is not one-to-one
+                model.create_value_var(rv, default_transform=None, transform=UNSET)
         self.transforms = {rv.name: model.rvs_to_transforms[rv] for rv in model.free_RVs}
         shapes = model.eval_rv_shapes()
         self.state = state
-        self.free = Layout({rv.name: shapes[model.rvs_to_values[rv].name] for rv in model.free_RVs})
+        self.free = RowLayout({rv.name: shapes[model.rvs_to_values[rv].name] for rv in model.free_RVs})
         self.discrete = self.free.row({rv.name: np.full(shapes[rv.name], 1) for rv in _discrete(model)}) > 0
         self.low, self.high = np.full((2, self.free.size), [[-np.inf], [np.inf]])
         for rv in _discrete(model):
@@ -60,7 +63,7 @@ class Density:
         self.values = slice(self.free.size, self.free.size + state.size)
         self.width = self.values.stop + self.derived.size + 1
 
-    def _graph(self, model: PyMCModel, observed: Layout, state: Any, shift: Any, data: Any) -> Any:
+    def _graph(self, model: PyMCModel, observed: RowLayout, state: Any, shift: Any, data: Any) -> Any:
         given = _as_types(model, self.state.split(state) | observed.split(data))
         for rv in model.observed_RVs:
             model.rvs_to_values[rv] = given[rv]
@@ -72,7 +75,7 @@ class Density:
             moved[value] = value.type.filter_variable(graph_replace(shifted, given, strict=False))
         terms = [term.sum() for term in model.logp(sum=False)]
         derived = _derived(model, terms)
-        self.derived = Layout({name: shape for name, (_, shape) in derived.items()})
+        self.derived = RowLayout({name: shape for name, (_, shape) in derived.items()})
         values = model.replace_rvs_by_values(model.free_RVs)
         parts = [*moved, *values, *(graph for graph, _ in derived.values()), pt.add(0.0, *terms)]
         result = pt.concatenate([part.ravel().astype("float64") for part in parts])
@@ -91,6 +94,12 @@ class Density:
         _evaluate(self.function, states[valid], np.zeros(self.free.size) + shift, observed, found)
         results[valid] = found
         return results
+
+    def untransformed(self, states: np.ndarray, observed: np.ndarray) -> np.ndarray:
+        """The log density of each state on the model's own scale, with no Jacobians."""
+        derived = self.derived.split(self(states, observed)[:, self.values.stop : -1])
+        total = derived["log prior"] + derived.get("log likelihood", 0)
+        return np.where(np.isnan(total), -np.inf, total)
 
 
 def _discrete(model: PyMCModel) -> list[Any]:

@@ -1,6 +1,7 @@
 """A PyMC model's variables, and their places in one row of numbers."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,7 +16,7 @@ from bentcoin.models.protocol import Draws, PyMCModel, Variable
 PLAIN_PYTHON = pytensor.compile.Mode("py", "fast_compile")  # nothing to compile, for what is seldom called
 
 
-class Layout:
+class RowLayout:
     """Arrays of these shapes, laid end to end."""
 
     def __init__(self, shapes: Mapping[str, Iterable[int]]) -> None:
@@ -69,6 +70,15 @@ def support(model: PyMCModel, rv: Any) -> tuple[Any, Any]:
     if value_ancestors(tensors) & set(model.basic_RVs):
         return unknown
     return tuple(pytensor.function([], tensors, mode=PLAIN_PYTHON)())
+
+
+def has_point_mass(model: PyMCModel, rv: Any) -> bool:
+    """Whether a continuous variable is censored, has a hurdle, or mixes in a constant."""
+    parts = ancestors([rv], [other for other in model.basic_RVs if other is not rv])
+    kinds = [type(v.owner.op).__name__ for v in parts if v.owner and (v is rv or v not in model.basic_RVs)]
+    return rv.dtype.startswith("float") and any(
+        re.search("Censored|Hurdle|DiracDelta", kind) for kind in kinds
+    )
 
 
 def variable_of(model: PyMCModel, rv: Any, shape: tuple[int, ...]) -> Variable:

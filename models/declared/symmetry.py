@@ -9,7 +9,7 @@ from itertools import combinations, islice, product
 
 import numpy as np
 
-from bentcoin.models.declared.layout import Layout
+from bentcoin.models.declared.layout import RowLayout
 from bentcoin.models.protocol import Variable
 
 MOST_LABELS = 30
@@ -46,7 +46,7 @@ def _exchanged(values: np.ndarray, label: int) -> np.ndarray:
 class Relabelling:
     """Any order of so many `labels` has the same density, if these `parts` change together."""
 
-    layout: Layout
+    layout: RowLayout
     labels: int
     parts: tuple[Part, ...]
     key: Part  # the one that is sorted
@@ -78,14 +78,14 @@ class Relabelling:
         return states
 
 
-def swap(layout: Layout, parts: Collection[Part], states: np.ndarray, label: int) -> np.ndarray:
+def swap(layout: RowLayout, parts: Collection[Part], states: np.ndarray, label: int) -> np.ndarray:
     """The states, with `label` and the next swapped."""
     draws = layout.split(states)
     return layout.rows(draws | {part.name: part.swapped(draws, label) for part in parts}, len(states))
 
 
 def find_relabellings(
-    layout: Layout,
+    layout: RowLayout,
     variables: Mapping[str, Variable],
     twins: Mapping[str, str],
     states: np.ndarray,
