@@ -21,7 +21,7 @@ BLOCKS, KEPT = 4_000, 8_000  # over all chains
 MOST_WORK = 4e9  # numbers that the density reads, over all chains
 MOST_NUMBERS = 1e8
 ROUNDS, TRIED = 8, 24  # of fitting the steps, and the draws in each
-COARSE = 0.05  # of a step: the rounding from which a variable cannot be judged
+COARSE = 0.03  # of a step: the rounding from which a variable cannot be judged
 
 _nothing = partial(np.empty, 0)
 
@@ -46,9 +46,11 @@ class Balance:
     outside: float = 0.0
     clipped: str = ""
     strays: tuple[float, int, float] = 0.0, 0, 0.0
+    unreached: tuple[float, int] = 0.0, 0
     recurs: bool = False
 
 
+@np.errstate(all="ignore")
 def balance(
     model: Model,
     data: Data,
@@ -112,5 +114,6 @@ def balance(
         outside=float(screening.outside.mean()),
         clipped=screening.clipped(),
         strays=screening.strays(),
+        unreached=screening.unreached([target.start for target in alone], rng),
         recurs=screening.recurs(),
     )

@@ -27,6 +27,7 @@ from bentcoin.samplers.functions.digits import Digits
 FEWEST_BLOCKS, FEWEST_EFFECTIVE = 20, 50  # below which nothing can fail
 LOST_TO_ROUNDING = 0.02  # the share of the draws that it may leave without a density
 STRAYS = 0.001  # of the draws: three times what the posterior could have
+UNREACHED = 0.003  # of the posterior, beyond every chain
 DOUBT = 0.005  # the level at which the tests together block a pass
 
 
@@ -91,7 +92,8 @@ def judge_balances(
     ess = np.full(len(found.targets), float(total)) if rules.order == "independent" else found.own_ess()
     p = found.p_values(ess) if ess.max() >= FEWEST_EFFECTIVE else np.ones(found.mean.shape)
     obstacle = _illness(found, chains, divergences, rules)
-    if not obstacle and (p < level).any() and _may_be_shuffled(found, chains, rules):
+    hidden = rules.order == "unknown" and found.slowest > 0.6 * found.ranks[0].size
+    if hidden and not obstacle and (p < level).any():
         p = found.p_values(ess / SLOWEST, SLOWEST)
         obstacle = None if (p < level).any() else Obstacle("order", wording.OUT_OF_ORDER)
     failed = (p < level) & (not obstacle)
@@ -120,7 +122,7 @@ def judge_balances(
         or _shortfall(found, rows, bound, p.min() * compared, rules.tolerance)
     ):
         cause, needed = obstacle.cause, 1.3 * max((7.5 / rules.tolerance) ** 2, 2 * LEAST_ESS)
-        least = 30.0 if cause in ("stuck", "split") else 4.0 if cause == "doubt" else 2.0
+        least = 30.0 if cause in ("stuck", "split", "unreached") else 4.0 if cause == "doubt" else 2.0
         longer = np.inf if cause == "nothing" else max(least, needed / max(judgement.ess, 1))
         bound = judgement.bound if cause in ("short", "doubt") else np.nan
         return replace(judgement, **obstacle._asdict(), longer=longer, bound=bound)
@@ -161,15 +163,12 @@ def _illness(found: Imbalances, chains: Sequence[Balance], divergences: int, rul
             return Obstacle("stuck", f"Chain {number} is stuck: “{names[0]}” never changes.")
     if coarse := sorted({name for chain in chains for name in chain.coarse}):
         return Obstacle("digits", f"The values were saved with too few digits to judge {', '.join(coarse)}.")
+    if rules.order in ("claimed", "unknown") and any(chain.recurs for chain in chains):
+        return Obstacle("order", "Values recur far apart, as if the draws were shuffled or resampled.")
     for (first, one), (second, other) in combinations(enumerate(chains[:50], 1), 2):
         if found.varies.any() and np.array_equal(one.kept, other.kept, equal_nan=True):
             return Obstacle("twins", f"Chains {first} and {second} are identical.")
     return Obstacle("divergences", f"{divergences:,} draws diverged.") if divergences else None
-
-
-def _may_be_shuffled(found: Imbalances, chains: Sequence[Balance], rules: Rules) -> bool:
-    recur = rules.order in ("claimed", "unknown") and any(chain.recurs for chain in chains)
-    return recur or (rules.order == "unknown" and found.slowest > 0.6 * found.ranks[0].size)
 
 
 def _unmeasured(chains: Sequence[Balance], tolerance: float) -> Obstacle | None:
@@ -183,6 +182,14 @@ def _unmeasured(chains: Sequence[Balance], tolerance: float) -> Obstacle | None:
         return Obstacle(
             "drift",
             "Some draws lie far out, where the density is next to nothing. Warm-up could explain that.",
+        )
+    flow, index = min(chain.unreached for chain in chains)
+    if flow > UNREACHED:
+        name = [target.name for target in chains[0].targets if not target.together][index]
+        return Obstacle(
+            "unreached",
+            f"The density has mass beyond the range of the draws of “{name}”. A wrong sampler cuts off "
+            "a tail, but so does a slow one.",
         )
     return None
 

@@ -13,7 +13,8 @@ import numpy as np
 from bentcoin.models.jit import Array, kernel
 from bentcoin.samplers.kernels.random import uniform
 
-LOCATION, SPREAD, DENSITY, LIKELIHOOD, GAPS = range(FEATURES := 5)
+LOCATION, SPREAD, DENSITY, LIKELIHOOD, GAPS, TIES = range(FEATURES := 6)
+EXACT = 1e5  # larger whole numbers may have been saved rounded
 LIMIT = 2.5  # no feature goes further from its centre, in units of its scale
 
 
@@ -81,6 +82,19 @@ def _rough(value: float) -> float:
 
 
 @kernel(_nrt=False)
+def _company(result: Array, column: int, geometry: Geometry) -> float:
+    """Where the other coordinates that seem to go with this one stand, between −1 and 1."""
+    total, squares = 0.0, 1e-300
+    for other in range(geometry.directions.shape[1]):
+        if other != column:
+            weight = geometry.directions[column, other] / geometry.scale[other]
+            total += weight * (result[other] - geometry.centre[other]) / geometry.scale[other]
+            squares += weight**2
+    total /= math.sqrt(squares)
+    return total / math.sqrt(1 + total**2)
+
+
+@kernel(_nrt=False)
 def _step(moves: Moves, move: int, geometry: Geometry, column: int, rng: Array) -> float:
     """Of random length, so that no grid in the draws can line up with it."""
     if moves.labels[move]:
@@ -125,6 +139,7 @@ def flows(
                 continue
             for power in range(3):
                 sums[move, FEATURES + 1 + power] += before ** (2**power)
+            company = 0.0 if moves.together[move] else _company(now, column, geometry)
             ways = 1 if labels == 2 else 2  # a step each way cancels most of the noise
             for way in range(ways):
                 signed = step * (1 - 2 * way)
@@ -145,8 +160,11 @@ def flows(
                 change[LOCATION], change[SPREAD] = after - before, (after**2 - before**2) / 2
                 change[DENSITY] = 2 * math.tanh((new[-1] - now[-1]) / 2)
                 change[LIKELIHOOD] = 2 * math.tanh((new[likelihood] - now[likelihood]) / 2)
-                whole = column < shift.size and geometry.discrete[column] and labels != 2
+                whole = (
+                    column < shift.size and geometry.discrete[column] and labels != 2 and abs(centre) < EXACT
+                )
                 change[GAPS] = _rough(new[column]) - _rough(now[column]) if whole else 0.0
+                change[TIES] = change[LOCATION] * company
                 sums[move, FEATURES] += chance
                 for feature in range(FEATURES):
                     blocks[block_of[draw], move, feature] += chance * change[feature]

@@ -1,9 +1,10 @@
-"""The draws that small moves cannot judge: those on a bound, with no density, or far out on their own."""
+"""The draws that small moves cannot judge: on a bound, with no density, far out, or missing from a tail."""
 
 import math
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import expit
 
 from bentcoin.comparisons.identities.moves import Region
 from bentcoin.comparisons.identities.steps import geometry_of
@@ -13,8 +14,10 @@ from bentcoin.samplers.functions.digits import Digits
 LOOKED_AT = 2_000
 GRAINS = 21  # half-steps of rounding, within which a value counts as on a bound
 GUARD = 1e-10  # of an unknown's spread: what a guard against log(0) may move a value by
+UNDERFLOW = 1e-38  # in single precision
 VISITS = 30  # to a place, before chance or one slow spell is ruled out
 REACH = 100  # margins from a bound, within which the density there is followed
+STEPS = np.array([-0.8, -0.5, -0.25, 0.25, 0.5, 0.8])  # of the range of the draws
 FAR, UNLIKELY = 4, 8  # a distance in scales, and a log ratio of densities
 
 
@@ -58,7 +61,7 @@ class Screening:
                 gaps = np.diff(np.unique(some[:, at]))  # which show a grid too coarse to be taken for digits
                 grain = digits[name].grain and max(digits[name].grain, gaps.min() if gaps.size else 0)
                 relative = 5 * 10.0 ** -(digits[name].significant or np.inf)
-                found[:, at] += np.maximum(grain / 2, relative * np.abs(states[:, at]))
+                found[:, at] += np.maximum(grain / 2, relative * np.abs(states[:, at])) + UNDERFLOW
         return found
 
     def _pulled(self, rows: np.ndarray) -> np.ndarray:
@@ -141,13 +144,39 @@ class Screening:
                 ratios[row] = np.fmax(ratios[row], ratio)
         return float(np.mean(ratios > UNLIKELY)), int(_visits(ratios > UNLIKELY)), float(ratios.max())
 
+    @np.errstate(all="ignore")
+    def unreached(self, columns: list[int], rng: np.random.Generator) -> tuple[float, int]:
+        """The largest flow past the range of the draws, and which of the continuous `columns` has it.
+
+        The posterior has at least so much mass out there. Such long steps find a tail that was cut.
+        """
+        density, usable = self._density, np.flatnonzero(~self.outside & ~self.impossible)
+        found, width = np.zeros(len(columns)), slice(self.region.low.size)
+        for index, column in enumerate(columns if usable.size else ()):
+            low, high = (end(self.results[usable, column]) for end in (np.min, np.max))
+            for step in () if density.discrete[column] else STEPS * (high - low):
+                rows, shift = rng.choice(usable, 50), step * (np.arange(density.free.size) == column)
+                new = density(self.states[rows], self._observed, shift)
+                counts = ((new[:, column] < low) | (new[:, column] > high)) & np.isfinite(new[:, -1])
+                counts &= ((self.region.low <= new[:, width]) & (new[:, width] <= self.region.high)).all(
+                    axis=1
+                )
+                for each in self._declaration.relabellings:
+                    counts &= (each.sort(new[:, density.values]) == new[:, density.values]).all(axis=1)
+                found[index] += (
+                    expit(new[:, -1] - self.results[rows, -1])[counts].sum() / rows.size / STEPS.size
+                )
+        return float(found.max()), int(found.argmax())
+
+    @np.errstate(all="ignore")
     def recurs(self) -> bool:
         """Whether a continuous unknown returns to the very same values, as shuffled Metropolis draws do."""
         for name, at in self._declaration.state.places.items():
             values, rounding = self.states[~self.outside, at.start], self.rounding[~self.outside, at.start]
             if self._declaration.variables[name].discrete or not values.size:
                 continue
-            fine = np.median(rounding) * values.size < 0.04 * np.ptp(np.quantile(values, [0.25, 0.75]))
-            if fine and np.unique(values).size < 0.95 * (1 + np.count_nonzero(np.diff(values))):
+            by_chance = np.median(rounding) * values.size / np.ptp(np.quantile(values, [0.25, 0.75]))
+            returns = 1 + np.count_nonzero(np.diff(values)) - np.unique(values).size
+            if by_chance < 0.04 and returns > (2 if by_chance < 1e-5 else 0.05 * values.size):
                 return True
         return False

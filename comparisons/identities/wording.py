@@ -6,7 +6,7 @@ import numpy as np
 
 from bentcoin.comparisons.identities.balance import Balance
 from bentcoin.comparisons.identities.imbalances import Imbalances
-from bentcoin.comparisons.identities.moves import DENSITY, GAPS, LIKELIHOOD, LOCATION, SPREAD
+from bentcoin.comparisons.identities.moves import DENSITY, GAPS, LIKELIHOOD, LOCATION, SPREAD, TIES
 from bentcoin.comparisons.verdicts import Identity
 from bentcoin.models.declared.model import DeclaredModel
 
@@ -17,8 +17,8 @@ IMPOSSIBLE = (
 CLIPPED = "Look for a value that is clipped to its bound, where it should be drawn again or refused."
 STRAYS = "Look for a move that is accepted without its test, or a number that overflows."
 OUT_OF_ORDER = (
-    "The draws are further off than independent ones would be. Their order is unknown, or values recur "
-    "as if they were shuffled, so autocorrelation could explain it."
+    "The draws are further off than independent ones would be. Their order is unknown, so autocorrelation "
+    "could explain it."
 )
 _WAYS = {
     LOCATION: ("is too high", "is too low"),
@@ -26,6 +26,7 @@ _WAYS = {
     DENSITY: ("keeps too much to where the density is high", "strays too much to where the density is low"),
     LIKELIHOOD: ("follows the data too closely", "follows the data too little"),
     GAPS: ("takes some values too often and their neighbours too seldom",) * 2,
+    TIES: ("depends on them too much", "depends on them too little"),
 }
 
 
@@ -37,7 +38,7 @@ def failure(model: DeclaredModel, found: Imbalances, p: np.ndarray, compared: in
     alone = np.array([not target.together for target in found.targets])
     # A variable's own update shows most plainly in the moves of that variable alone.
     telling = scores * alone[:, None] if failed[alone].any() else scores
-    index, feature = np.unravel_index((telling * [1, 0.9, 0.7, 0.7, 0.6]).argmax(), scores.shape)
+    index, feature = np.unravel_index((telling * [1, 0.9, 0.7, 0.7, 0.6, 0.7]).argmax(), scores.shape)
     target, error = found.targets[index], found.error[index, feature]
     size = f" by about {abs(error):.2g} posterior SD" if target.together and abs(error) < 1 else ""
     reason = (
@@ -56,7 +57,7 @@ def failure(model: DeclaredModel, found: Imbalances, p: np.ndarray, compared: in
     hint = ""
     if model.declaration.density.transforms[off[0]] is not None and feature == LOCATION:
         hint = " If it moves on another scale, check the Jacobian; and check each rate against a scale."
-    elif feature in (SPREAD, DENSITY):
+    elif feature in (SPREAD, DENSITY, TIES):
         hint = " Check for a stale value, and each SD against a variance."
     return reason, f"Look first at the update of {off[0]}.{others}{hint}"
 

@@ -88,6 +88,17 @@ def test_a_value_that_the_model_rules_out_fails(rng):
     assert "density of zero" in result.reason
 
 
+def test_heavy_tails_that_were_cut_off_do_not_pass(rng):
+    result = judged(awkward(), **awkward_draws(rng) | {"heavy": np.tan(rng.uniform(-1.47, 1.47, SIZE))})
+    assert (result.verdict, result.judgement.cause) == ("inconclusive", "unreached")
+
+
+def test_a_weak_dependence_that_the_model_lacks_fails(rng):
+    draws = awkward_draws(rng)
+    tied = np.where(rng.random(SIZE) < 0.15, np.sign(draws["heavy"]) * np.abs(draws["kink"]), draws["kink"])
+    assert "depends on them too much" in judged(awkward(), **draws | {"kink": tied}).reason
+
+
 def with_share(share, value, draws, rng):
     return np.where(rng.random(SIZE) < share, value, draws)
 
