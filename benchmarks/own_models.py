@@ -18,8 +18,8 @@ from table import header, row
 from bentcoin.comparisons import audit, check
 
 RIVALS, THIN = 99, 30  # the draws that simuk ranks the truth among, and the sweeps between them
-DRAWS = 5_000  # per chain in a check
-CHECK_THIN = {"gaussian_mixture": 10, "eight_schools": 4, "beta_binomial": 3}  # and 2 for the others
+# The draws per chain in a check, and the sweeps between them. A funnel is measured best from every sweep.
+LENGTHS = {"gaussian_mixture": (5_000, 10), "eight_schools": (30_000, 1), "beta_binomial": (5_000, 3)}
 
 
 @cache
@@ -46,8 +46,8 @@ def checked(name, seed):
     module, model = loaded(name)
     data = {"y": model.rvs_to_values[model["y"]].data}
     streams = np.random.default_rng([seed, len(name)]).spawn(4)
-    thin = CHECK_THIN.get(name, 2)
-    chains = [module.sample(model, data, draws=DRAWS * thin, rng=rng) for rng in streams]
+    length, thin = LENGTHS.get(name, (5_000, 2))
+    chains = [module.sample(model, data, draws=length * thin, rng=rng) for rng in streams]
     arrays = {key: np.array([chain[key][::thin] for chain in chains]) for key in chains[0]}
     draws = {key: (("chain", "draw", *[f"{key}_dim_0"] * (v.ndim - 2)), v) for key, v in arrays.items()}
     return check(model, None, xr.Dataset(draws), seed=seed, jobs=1).verdict
@@ -89,18 +89,18 @@ def of_bug(name, bug, seeds, peer_seeds):
     return verdicts.count("fail"), np.median(seconds), max(seconds), sum(equal), by_simuk(name, bug, 0)[0]
 
 
-def bugs(pool, seeds, peer_seeds):
-    cases = [(name, bug) for name in gallery.MODELS for bug in loaded(name)[0].BUGS]
+def bugs(pool, models, seeds, peer_seeds):
+    cases = [(name, bug) for name in models for bug in loaded(name)[0].BUGS]
     runs = [pool.submit(of_bug, *case, seeds, peer_seeds) for case in cases]
     peer = f"simuk in that time, of {peer_seeds}", "simuk, 1,000 simulations"
     header("Model", "Bug", f"Fails, of {seeds}", "Median seconds", "Longest", *peer)
     for (name, bug), run in zip(cases, runs, strict=True):
         fails, median, longest, equal, full = run.result()
         row(name, bug, fails, f"{median:.1f}", f"{longest:.1f}", equal, "caught" if full else "missed")
-    return sum(run.result()[0] >= 0.95 * seeds for run in runs) < 22
+    return sum(run.result()[0] >= 0.95 * seeds for run in runs) < 22 / 24 * len(runs)
 
 
-def right(pool, checks, audits):
+def right(pool, models, checks, audits):
     header("Model", f"Checks, of {checks}", f"Audits, of {audits}", "Seconds per audit")
     total = Counter()
     runs = {
@@ -108,7 +108,7 @@ def right(pool, checks, audits):
             pool.map(partial(checked, name), range(checks)),
             pool.map(partial(audited, name, None), range(audits)),
         )
-        for name in gallery.MODELS
+        for name in models
     }
     for name, (by_check, by_audit) in runs.items():
         verdicts, seconds = zip(*by_audit, strict=True)
@@ -129,12 +129,13 @@ def main():
     parser.add_argument("--peer-seeds", type=int, default=2, help="runs of simuk on each bug, at equal time")
     parser.add_argument("--checks", type=int, default=125, help="of each right sampler")
     parser.add_argument("--audits", type=int, default=3, help="of each right sampler")
+    parser.add_argument("--models", nargs="+", default=gallery.MODELS)
     parser.add_argument("--jobs", type=int, default=2)
     given = parser.parse_args()
     with ProcessPoolExecutor(given.jobs, get_context("spawn")) as pool:
         if given.study == "bugs":
-            return bugs(pool, given.seeds, given.peer_seeds)
-        return right(pool, given.checks, given.audits)
+            return bugs(pool, given.models, given.seeds, given.peer_seeds)
+        return right(pool, given.models, given.checks, given.audits)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def balance(
         if not (other := other[usable[other]][:: other.size // LOOKED_AT + 1]).size:
             continue
         moves = first_moves(targets)
-        geometry = geometry_of(model, results[other], moves.together.any())
+        geometry = geometry_of(model, results[other], bool(moves.together.any()))
         for _ in range(ROUNDS):
             tried = np.zeros_like(blocks[:1]), np.zeros(TRIED, int), np.zeros_like(sums)
             measure(rng.choice(other, TRIED), moves, geometry, *tried)

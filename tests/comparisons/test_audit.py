@@ -262,5 +262,10 @@ def test_a_model_without_exact_answers_gets_the_other_tests(bug, verdict, here):
     model, data = Unsolved(3, 1.4, 0.2), [[2, 1, 0, 0, 1], [0, 1, 2, 0, 0]]
     result = audit(model, sample, step=Textbook(bug).step, data=data, tolerance=0.05, **here)
     assert result.verdict == verdict
-    assert {trial.test for trial in result.trials} <= {"calibration", "Geweke", "conditionals at real size"}
+    assert {trial.test for trial in result.trials} <= {
+        "calibration",
+        "invariance",
+        "Geweke",
+        "conditionals at real size",
+    }
     assert "posterior, for want of exact answers." in result.unchecked
