@@ -74,6 +74,13 @@ def for_stored_draws(judgement: Judgement, model: Model) -> str:
             f"Warm up about five times as long, take at least {max(20, judgement.draws):,} draws per chain, "
             "and run `bentcoin check` on those."
         )
+    if cause == "short" and judgement.identities and judgement.thin > 1:  # no more draws would be measured
+        looser = math.ceil(130 * judgement.bound) / 100 if judgement.bound < 0.38 else None
+        return (
+            with_options({"tolerance": looser})
+            if looser
+            else f"{NONE_IN_REACH} for so large a model. Use less data."
+        )
     draws = judgement.draws * judgement.longer
     if cause == "disagreement" or not draws * judgement.chains <= (
         1e7 if cause == "nothing" else MOST_STORED

@@ -22,9 +22,7 @@ from bentcoin.samplers import SamplerChoice
 from bentcoin.samplers.functions.users import FunctionSampler
 
 OWN_CASE = "your-data"
-FIXED_MODEL = (
-    "These data were simulated from the model as it was declared, so the sampler must read them from `data`."
-)
+FIXED_MODEL = "These data were simulated, so check too that the sampler reads them from `data`."
 
 
 def conclude(
@@ -120,13 +118,8 @@ def how_to_repeat(
         return shlex.join(["bentcoin", "audit", named, *words, *(part for pair in pairs for part in pair)])
     shown = repr(sampler) if isinstance(sampler, str) else getattr(sampler, "__name__", "sampler")
     keywords = ", ".join(f"{name}={value!r}" for name, value in options.items())
-    what = (
-        repr(model)
-        if unknown_priors(model)
-        else "model"
-        if isinstance(model, DeclaredModel)
-        else type(model).__name__
-    )
+    kind = "model" if isinstance(model, DeclaredModel) else type(model).__name__
+    what = repr(model) if unknown_priors(model) else kind
     return f"audit({what}, {shown if shown != '<lambda>' else 'sampler'}, {'..., ' * more}{keywords})"
 
 

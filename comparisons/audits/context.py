@@ -43,13 +43,9 @@ class AuditContext:
     def judge(self) -> Literal["exact", "conditionals", ""]:
         """What can judge long runs of what the sampler returns."""
         model, data = self.case.model, self.case.data
-        return (
-            "exact"
-            if has_exact_judge(model, data)
-            else "conditionals"
-            if has_identities(model, data, self.returned)
-            else ""
-        )
+        if has_exact_judge(model, data):
+            return "exact"
+        return "conditionals" if has_identities(model, data, self.returned) else ""
 
     def rng(self, purpose: str, index: int = 0) -> np.random.Generator:
         """A stream that depends on the seed, the case and the purpose, and not on what else is run."""
@@ -99,11 +95,8 @@ class AuditTest:
         if self.protocol is Exact and has_exact_judge(context.case.model, context.case.data):
             return ""
         if self.protocol in (Exact, Generative):
-            return (
-                f"a model that can be simulated: {obstacle}"
-                if (obstacle := simulation_obstacle(context.case))
-                else ""
-            )
+            obstacle = simulation_obstacle(context.case)
+            return obstacle and f"a model that can be simulated: {obstacle}"
         return "" if self.suits(context.case.model) else f"a model that is `{self.protocol.__name__}`"
 
     def suits(self, model: Model) -> bool:

@@ -66,7 +66,6 @@ class Declaration:
             name: [f"{name}[{index}]" if variable.shape else name for index in element_names(variable, self)]
             for name, variable in self.variables.items()
         }
-        self.text = model.str_repr()
 
     def copy(self) -> PyMCModel:
         """The model as it was given."""

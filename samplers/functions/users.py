@@ -112,6 +112,7 @@ class FunctionSampler:
         """The same sampler, knowing where its labels start if any of these chains shows it."""
         variables = case.model.variables(case.data)
         seen = [self.first_label, *(first_label(c, variables) for c in chains if isinstance(c, Mapping))]
+        seen += [1] * (len(self.arguments) == 1)  # JAGS, Stan and R number from 1
         return replace(self, first_label=next((first for first in seen if first is not None), None))
 
     def sample(self, case: Case, draws: int, rng: np.random.Generator) -> Draws:

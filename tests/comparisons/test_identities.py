@@ -253,3 +253,12 @@ def test_many_unknowns_are_judged_in_groups_that_reach_each_one(error, verdict, 
 def test_data_that_do_not_fit_the_model_are_refused(data):
     with pytest.raises(InputError, match=r"PyMC model brings|y must be"):
         check(two_means(), data, [{"mu": np.zeros(2)}])
+
+
+@pytest.mark.parametrize(("prior_sd", "verdict"), [(5, "inconclusive"), (1, "fail")])
+def test_stans_200_draws_of_eight_schools_are_too_few_to_pass_but_can_fail(prior_sd, verdict, shared):
+    with pm.Model() as model:
+        theta = pm.Normal("mu", 0, prior_sd) + pm.HalfCauchy("tau", 5) * pm.Normal("theta_tilde", shape=8)
+        pm.Normal("y", theta, [15, 10, 16, 11, 9, 11, 10, 18], observed=[28, 8, -3, 7, -1, 1, 18, 12])
+    result = check(model, None, sorted(shared.glob("samples/cmdstan/eight_schools_*")))
+    assert (result.verdict, result.judgement.unread) == (verdict, ["theta", "log_lik", "y_hat"])

@@ -96,7 +96,7 @@ def test_the_sampler_gets_the_model_conditioned_on_its_data_and_the_original_is_
 def test_a_sampler_that_ignores_the_data_it_is_handed_fails_on_simulated_ones(here):
     result = audit(mean_of(), lambda m, data, **run: conjugate(m, {"y": np.ones(3)}, **run), **here)
     assert result.verdict == "fail"
-    assert "must read them from `data`" in result.reason
+    assert "reads them from `data`" in result.reason
 
 
 def test_a_variable_that_is_never_updated_fails(here):
