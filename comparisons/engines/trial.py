@@ -14,6 +14,7 @@ from bentcoin.comparisons.identities.plan import has_identities
 from bentcoin.comparisons.judging.measures.values import each_chain, length_of
 from bentcoin.comparisons.judging.reference import Reference
 from bentcoin.comparisons.verdicts import Judgement
+from bentcoin.models.declared.model import DeclaredModel
 from bentcoin.models.protocol import HasConditionals
 
 ENGINES = ("numba", "pymc")
@@ -104,7 +105,8 @@ class EngineTrial:
     def _by_conditionals(self, name: str) -> Judgement | None:
         model, data, draws = self.reference.model, self.reference.data, self.engines[name].last.draws
         chains, digits = each_chain(draws), self.reference.digits(draws)
-        if has_identities(model, data, draws):
+        # A class's declaration is itself on trial, so its density cannot judge the other engine.
+        if isinstance(model, DeclaredModel) and has_identities(model, data, draws):
             from bentcoin.comparisons.identities.judge import judge_draws  # which loads numba
 
             rules, seed, divergences = (
