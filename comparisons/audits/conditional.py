@@ -114,11 +114,10 @@ def _of_declared(sampler: FunctionSampler, case: Case, rng: np.random.Generator)
             right = density.untransformed(rows, declaration.observed.row(arrays))
             tested.add(name)
             if np.isfinite(right).any() and _error(found[1], softmax(right)) > PRECISION:
-                shown = (np.round(each[:10], 5).tolist() for each in (found[0], found[1], softmax(right)))
+                at, given, due = (np.round(each[:10], 5).tolist() for each in (*found, softmax(right)))
                 return (
                     f"At a random state, the conditional of {declaration.names[name][place]} weighs the "
-                    "values "
-                    "{} as {}, but the density gives {}.".format(*shown)
+                    f"values {at} as {given}, but the density gives {due}."
                 ), tested
     return "", tested
 
